@@ -1,0 +1,67 @@
+// Package failure is the vocabulary of the failure ledger.
+package failure
+
+import "guildpipe/lib/snowflake"
+
+// Operation is the kind of work that failed.
+type Operation string
+
+// The operations.
+const (
+	SyncMessages Operation = "sync_messages" // a channel's history, or one message in it
+	SyncCatalog  Operation = "sync_catalog"  // a guild, its lists, or a channel lookup
+	TailMessage  Operation = "tail_message"
+	TailMetadata Operation = "tail_metadata"
+	DeriveText   Operation = "derive_text"
+	RepairText   Operation = "repair_text"
+	EmbedMessage Operation = "embed_message"
+)
+
+// Source is where the work's input came from.
+type Source string
+
+// The sources.
+const (
+	Discord    Source = "discord"
+	Local      Source = "local"
+	Embeddings Source = "embeddings"
+)
+
+// Values of Work.RelatedKind.
+const (
+	MessageEvent = "message_event" // RelatedID is create, update or delete
+	GatewayEvent = "gateway_event" // RelatedID is EVENT_NAME:user id, or EVENT_NAME:
+)
+
+// Work identifies one piece of work. The ledger has one row for each.
+type Work struct {
+	Operation   Operation    `json:"operation"`
+	Source      Source       `json:"source"`
+	GuildID     snowflake.ID `json:"guild_id,omitzero"`
+	ChannelID   snowflake.ID `json:"channel_id,omitzero"`
+	MessageID   snowflake.ID `json:"message_id,omitzero"`
+	RelatedKind string       `json:"related_kind,omitzero"`
+	RelatedID   string       `json:"related_id,omitzero"`
+}
+
+// Failure is one failed attempt at some work.
+type Failure struct {
+	Work    Work   `json:"work"`
+	Class   string `json:"error_class"`
+	Message string `json:"error_message"`
+}
+
+// Reason says why a failure is no longer pending.
+type Reason string
+
+// The reasons.
+const (
+	Succeeded           Reason = "" // an ordinary success
+	MessageReconciled   Reason = "exact_message_reconciled"
+	MetadataReconciled  Reason = "metadata_reconciled"
+	Excluded            Reason = "excluded_by_collection_policy"
+	Superseded          Reason = "superseded_by_deletion"
+	ProviderUnavailable Reason = "provider_unavailable_404"
+	ReceiptRetained     Reason = "non_provider_receipt_retained"
+	TextRepairCompleted Reason = "text_repair_completed"
+)

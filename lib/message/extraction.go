@@ -1,0 +1,61 @@
+package message
+
+import (
+	"mime"
+	"path"
+	"slices"
+	"strings"
+	"time"
+
+	"guildpipe/lib/snowflake"
+)
+
+// TextStatus is the result of trying to read an attachment's text.
+type TextStatus string
+
+// The five statuses.
+const (
+	TextUnknown   TextStatus = "unknown"
+	TextSkipped   TextStatus = "skipped"
+	TextFailed    TextStatus = "failed"
+	TextEmpty     TextStatus = "empty"
+	TextSucceeded TextStatus = "succeeded"
+)
+
+// NotEligible is the reason for skipping an attachment without an attempt.
+const NotEligible = "not_eligible"
+
+// Extraction is the receipt of one attempt to read an attachment's text.
+type Extraction struct {
+	AttachmentID snowflake.ID `json:"attachment_id"`
+	At           time.Time    `json:"at"`
+	Status       TextStatus   `json:"status"`
+	Error        string       `json:"error,omitzero"` // a stable reason code
+	Text         string       `json:"text,omitzero"`
+}
+
+// Attachment is an entry of a message's attachments array.
+type Attachment struct {
+	ID                                   snowflake.ID
+	Filename, ContentType, URL, ProxyURL string
+	Size                                 int64
+}
+
+var (
+	blockedExtensions = strings.Fields(".app .bat .cmd .com .dll .dmg .exe .jar .msi .pkg .ps1 .scr .sh")
+	textExtensions    = strings.Fields(".txt .md .log .csv .json .yaml .yml .xml")
+	blockedTypes      = strings.Fields(`application/java-archive application/octet-stream
+		application/vnd.microsoft.portable-executable application/x-apple-diskimage application/x-dosexec
+		application/x-msdownload application/x-msi application/x-sh`)
+)
+
+// Eligible reports whether the attachment's text is worth a download.
+func (a Attachment) Eligible() bool {
+	extension := strings.ToLower(path.Ext(a.Filename))
+	declared := strings.ToLower(strings.TrimSpace(a.ContentType))
+	bare, _, _ := mime.ParseMediaType(declared)
+	if a.URL == "" || slices.Contains(blockedExtensions, extension) || slices.Contains(blockedTypes, bare) {
+		return false
+	}
+	return strings.HasPrefix(declared, "text/") || declared == "application/json" || slices.Contains(textExtensions, extension)
+}
