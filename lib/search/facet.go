@@ -1,0 +1,162 @@
+package search
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"guildpipe/lib/jsontext"
+	"guildpipe/lib/message"
+	"guildpipe/lib/snowflake"
+)
+
+// A Facet is a term that stands for a fact about a message, so that the index
+// can filter by it. It begins with punctuation, which no token of text does.
+type Facet string
+
+const (
+	authorMark  = "§"
+	channelMark = "«"
+	traitMark   = "»"
+)
+
+// By returns the facet of an author's messages.
+func By(author snowflake.ID) Facet { return Facet(appendID(nil, authorMark, author)) }
+
+// In returns the facet of a channel's messages.
+func In(channel snowflake.ID) Facet { return Facet(appendID(nil, channelMark, channel)) }
+
+func appendID(dst []byte, mark string, id snowflake.ID) []byte {
+	return strconv.AppendInt(append(dst, mark...), id.Int(), 36)
+}
+
+// Traits is a set of the things that a message can have.
+type Traits uint16
+
+// The traits. The index stores their positions, so new ones go at the end.
+const (
+	File Traits = 1 << iota
+	Image
+	Video
+	Audio
+	Link
+	Embed
+	Poll
+	Sticker
+	Reply
+	Forward
+	Pin
+)
+
+// TraitNames lists the traits' names, in the order of their bits.
+var TraitNames = []string{"file", "image", "video", "audio", "link", "embed", "poll", "sticker", "reply", "forward", "pin"}
+
+// ParseTrait reads a trait's name.
+func ParseTrait(name string) (Traits, error) {
+	key := strings.TrimSuffix(strings.ToLower(strings.TrimSpace(name)), "s")
+	if key == "attachment" {
+		return File, nil
+	}
+	if i := slices.Index(TraitNames, key); i >= 0 {
+		return 1 << i, nil
+	}
+	return 0, fmt.Errorf("a message cannot have %q; choose from %s", name, strings.Join(TraitNames, ", "))
+}
+
+// Facets returns the facet of each trait in the set.
+func (t Traits) Facets() []Facet {
+	var facets []Facet
+	for i := 0; t>>i != 0; i++ {
+		if t>>i&1 != 0 {
+			facets = append(facets, Facet(traitMark+string(rune('a'+i))))
+		}
+	}
+	return facets
+}
+
+func appendFacets(dst []byte, row *message.Row) []byte {
+	dst = appendID(dst, channelMark, row.ChannelID)
+	if row.AuthorID != "" {
+		dst = appendID(append(dst, ' '), authorMark, row.AuthorID)
+	}
+	for _, facet := range TraitsOf(row).Facets() {
+		dst = append(append(dst, ' '), facet...)
+	}
+	return dst
+}
+
+// Values that Discord defines.
+const (
+	typeReply        = 19
+	referenceForward = 1
+)
+
+// TraitsOf returns what a message itself has; what it quotes does not count.
+func TraitsOf(row *message.Row) Traits {
+	var t Traits
+	if row.HasAttachments {
+		t |= File
+	}
+	if row.Pinned {
+		t |= Pin
+	}
+	if row.Type == typeReply {
+		t |= Reply
+	}
+	if strings.Contains(row.Content, "https://") || strings.Contains(row.Content, "http://") {
+		t |= Link
+	}
+	gjson.Parse(row.Raw).ForEach(func(key, value gjson.Result) bool {
+		if value.Type == gjson.JSON && len(value.Raw) > len("[]") {
+			t |= traitsOfField(key.Str, value)
+		}
+		return true
+	})
+	return t
+}
+
+func traitsOfField(name string, value gjson.Result) Traits {
+	var t Traits
+	switch name {
+	case "attachments":
+		for _, attachment := range jsontext.Elements(value) {
+			t |= mediumOf(attachment)
+		}
+	case "embeds":
+		if value.Get("0").Exists() {
+			t = Embed
+		}
+	case "sticker_items", "stickers":
+		if value.Get("0").Exists() {
+			t = Sticker
+		}
+	case "poll":
+		t = Poll
+	case "message_reference":
+		if value.Get("type").Int() == referenceForward {
+			t = Forward
+		}
+	}
+	return t
+}
+
+// mediumOf goes by the declared type, or for old messages, which have none, by the name.
+func mediumOf(attachment gjson.Result) Traits {
+	kind, _, _ := strings.Cut(attachment.Get("content_type").Str, "/")
+	if kind == "" {
+		name := attachment.Get("filename").Str
+		kind = strings.ToLower(name[strings.LastIndexByte(name, '.')+1:])
+	}
+	switch kind {
+	case "image", "png", "jpg", "jpeg", "gif", "webp", "avif":
+		return Image
+	case "video", "mp4", "mov", "webm", "mkv":
+		return Video
+	case "audio", "mp3", "ogg", "wav", "flac", "m4a":
+		return Audio
+	}
+	return 0
+}

@@ -1,0 +1,77 @@
+package search
+
+import (
+	"strings"
+
+	"guildpipe/lib/message"
+	"guildpipe/lib/text"
+)
+
+// Unattributed is the kind of searchable text of unknown origin, which only a
+// message that was never projected can have.
+const Unattributed text.Kind = "unattributed"
+
+// Labels of quoted text in normalized_content.
+const (
+	replyLabel   = "reply:"
+	forwardLabel = "forward:"
+)
+
+// Terms returns what the index holds for a message: its tokens, then its
+// facets. It depends on the text, on raw_json, and on the pinned, author and
+// channel columns.
+func Terms(row *message.Row) string {
+	t := tokenizer{out: make([]byte, 0, len(row.Normalized)+len(row.Normalized)/4+64)}
+	add := func(part string) {
+		if len(t.out) > 0 {
+			t.whole(partBreak, 0, 0)
+		}
+		t.scan(part)
+	}
+	// Only the parts tell a label from an author who wrote "reply:".
+	if row.TextVersion < text.Version || strings.Contains(row.Normalized, replyLabel) || strings.Contains(row.Normalized, forwardLabel) {
+		for _, part := range Parts(row) {
+			add(part.Text)
+		}
+	} else {
+		for line := range strings.SplitSeq(row.Normalized, "\n") {
+			add(line)
+		}
+	}
+	return string(appendFacets(t.out, row))
+}
+
+// Parts returns the parts of a message as they are searched: cleaned, and
+// without those that leaves empty.
+func Parts(row *message.Row) []text.Part {
+	parts, err := text.ParseParts(row.Parts)
+	if err != nil || len(parts) == 0 {
+		parts = unprojectedParts(row)
+	}
+	kept := parts[:0]
+	for _, part := range parts {
+		if part.Text = text.Clean(part.Text); part.Text != "" {
+			kept = append(kept, part)
+		}
+	}
+	return kept
+}
+
+// unprojectedParts credits the author with the content column and no more.
+func unprojectedParts(row *message.Row) []text.Part {
+	parts := []text.Part{{Kind: text.Authored, Text: row.Content}}
+	own := text.Clean(row.Content)
+	for line := range strings.SplitSeq(row.Normalized, "\n") {
+		if line == own {
+			continue
+		}
+		part := text.Part{Kind: Unattributed, Text: line}
+		if quoted, ok := strings.CutPrefix(line, replyLabel); ok {
+			part = text.Part{Kind: text.ReplyContext, Text: quoted}
+		} else if quoted, ok := strings.CutPrefix(line, forwardLabel); ok {
+			part = text.Part{Kind: text.ForwardContext, Text: quoted}
+		}
+		parts = append(parts, part)
+	}
+	return parts
+}
