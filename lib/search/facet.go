@@ -21,6 +21,7 @@ const (
 	authorMark  = "§"
 	channelMark = "«"
 	traitMark   = "»"
+	guildMark   = "‡"
 )
 
 // By returns the facet of an author's messages.
@@ -28,6 +29,18 @@ func By(author snowflake.ID) Facet { return Facet(appendID(nil, authorMark, auth
 
 // In returns the facet of a channel's messages.
 func In(channel snowflake.ID) Facet { return Facet(appendID(nil, channelMark, channel)) }
+
+// Within returns the facet of a guild's messages, or of direct messages.
+func Within(guild snowflake.ID) Facet { return Facet(appendID(nil, guildMark, guild)) }
+
+// AuthorFacets returns the bounds of all authors' facets in byte order.
+func AuthorFacets() (low, high Facet) { return authorMark, authorMark + "~" }
+
+// Author returns whose facet f is.
+func (f Facet) Author() snowflake.ID {
+	n, _ := strconv.ParseInt(strings.TrimPrefix(string(f), authorMark), 36, 64)
+	return snowflake.FromInt(n)
+}
 
 func appendID(dst []byte, mark string, id snowflake.ID) []byte {
 	return strconv.AppendInt(append(dst, mark...), id.Int(), 36)
@@ -78,7 +91,8 @@ func (t Traits) Facets() []Facet {
 }
 
 func appendFacets(dst []byte, row *message.Row) []byte {
-	dst = appendID(dst, channelMark, row.ChannelID)
+	dst = appendID(dst, guildMark, row.GuildID)
+	dst = appendID(append(dst, ' '), channelMark, row.ChannelID)
 	if row.AuthorID != "" {
 		dst = appendID(append(dst, ' '), authorMark, row.AuthorID)
 	}

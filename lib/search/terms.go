@@ -18,8 +18,8 @@ const (
 )
 
 // Terms returns what the index holds for a message: its tokens, then its
-// facets. It depends on the text, on raw_json, and on the pinned, author and
-// channel columns.
+// facets. It depends on the text, on raw_json, and on the pinned, author,
+// channel and guild columns.
 func Terms(row *message.Row) string {
 	t := tokenizer{out: make([]byte, 0, len(row.Normalized)+len(row.Normalized)/4+64)}
 	add := func(part string) {
