@@ -1,0 +1,212 @@
+package discord
+
+import (
+	"context"
+	"maps"
+	"net/http"
+	"strconv"
+	"sync"
+	"time"
+
+	"guildpipe/lib/snowflake"
+)
+
+const (
+	// transit bounds how long a request is assumed to take to reach Discord.
+	transit = 120 * time.Millisecond
+	// minSweep is how many buckets may gather before idle ones are dropped.
+	minSweep = 256
+)
+
+// limiter holds requests back until both their bucket and the bot's overall
+// allowance have room.
+type limiter struct {
+	maxWait time.Duration
+	// slots holds, for each request that fits in a window, when it is next free.
+	// Discord counts arrivals, so a window starts when the request has surely
+	// arrived. Even spacing would let jitter put one too many in a second.
+	slots  chan time.Time
+	window time.Duration
+
+	mu          sync.Mutex
+	pausedUntil time.Time
+	hashes      map[string]string // route to X-RateLimit-Bucket
+	buckets     map[bucketKey]*bucket
+	sweepAt     int
+}
+
+type bucketKey struct {
+	name  string // the hash, or the route until that is known
+	major snowflake.ID
+}
+
+// bucket runs one request at a time, so the last answer's headers are exact.
+type bucket struct {
+	turn   chan struct{}
+	users  int
+	openAt time.Time
+}
+
+func newLimiter(rate float64, maxWait time.Duration) *limiter {
+	l := &limiter{maxWait: maxWait, hashes: map[string]string{}, buckets: map[bucketKey]*bucket{}, sweepAt: minSweep}
+	if rate > 0 {
+		n := max(int(rate), 1)
+		l.window = time.Duration(float64(n) / rate * float64(time.Second))
+		l.slots = make(chan time.Time, n)
+		for range n {
+			l.slots <- time.Time{}
+		}
+	}
+	return l
+}
+
+// do calls send when the request may go, and learns from the answer.
+func (l *limiter) do(ctx context.Context, r route, send func() answer) (answer, error) {
+	b := l.join(r)
+	defer l.leave(b)
+	select {
+	case b.turn <- struct{}{}:
+		defer func() { <-b.turn }()
+	case <-ctx.Done():
+		return answer{}, ctx.Err()
+	}
+	if err := l.await(ctx, r); err != nil {
+		return answer{}, err
+	}
+	if l.slots != nil {
+		var free time.Time
+		select {
+		case free = <-l.slots:
+		case <-ctx.Done():
+			return answer{}, ctx.Err()
+		}
+		err := sleep(ctx, time.Until(free))
+		if err == nil {
+			err = l.await(ctx, r) // A 429 may have come meanwhile.
+		}
+		if err != nil {
+			l.slots <- free
+			return answer{}, err
+		}
+		release := sync.OnceFunc(func() { l.slots <- time.Now().Add(l.window) })
+		defer time.AfterFunc(transit, release).Stop()
+		defer release()
+	}
+	a := send()
+	l.learn(r, a)
+	return a, nil
+}
+
+// await waits out the bucket's reset and any global pause.
+func (l *limiter) await(ctx context.Context, r route) error {
+	for {
+		l.mu.Lock()
+		paused, until := l.pausedUntil, l.bucketOf(r).openAt
+		l.mu.Unlock()
+		if paused.After(until) {
+			until = paused
+		}
+		wait := time.Until(until)
+		if wait <= 0 {
+			return nil
+		}
+		if wait > l.maxWait {
+			return &WaitError{Until: until, Global: time.Until(paused) > l.maxWait}
+		}
+		if err := sleep(ctx, wait); err != nil {
+			return err
+		}
+	}
+}
+
+func (l *limiter) learn(r route, a answer) {
+	now := time.Now()
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if hash := a.header.Get("X-RateLimit-Bucket"); hash != "" {
+		l.hashes[r.name] = hash
+	}
+	b := l.bucketOf(r)
+	if a.header.Get("X-RateLimit-Remaining") == "0" {
+		extend(&b.openAt, now.Add(resetAfter(a.header, now)))
+	}
+	if a.status != http.StatusTooManyRequests {
+		return
+	}
+	if wait, global := a.retryAfter(now); global {
+		extend(&l.pausedUntil, now.Add(wait))
+	} else {
+		extend(&b.openAt, now.Add(wait))
+	}
+}
+
+func (l *limiter) join(r route) *bucket {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if len(l.buckets) >= l.sweepAt {
+		now := time.Now()
+		maps.DeleteFunc(l.buckets, func(_ bucketKey, b *bucket) bool { return b.users == 0 && b.openAt.Before(now) })
+		l.sweepAt = max(minSweep, 2*len(l.buckets))
+	}
+	b := l.bucketOf(r)
+	b.users++
+	return b
+}
+
+func (l *limiter) leave(b *bucket) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	b.users--
+}
+
+// bucketOf needs l.mu held.
+func (l *limiter) bucketOf(r route) *bucket {
+	key := bucketKey{r.name, r.major}
+	if hash, ok := l.hashes[r.name]; ok {
+		key.name = hash
+	}
+	b := l.buckets[key]
+	if b == nil {
+		b = &bucket{turn: make(chan struct{}, 1)}
+		l.buckets[key] = b
+	}
+	return b
+}
+
+func extend(t *time.Time, to time.Time) {
+	if to.After(*t) {
+		*t = to
+	}
+}
+
+// resetAfter prefers the relative header, which needs no agreement of clocks.
+func resetAfter(header http.Header, now time.Time) time.Duration {
+	if after := header.Get("X-RateLimit-Reset-After"); after != "" {
+		return seconds(after) + time.Millisecond // The header is rounded to this.
+	}
+	if reset := seconds(header.Get("X-RateLimit-Reset")); reset > 0 {
+		return time.Unix(0, 0).Add(reset).Sub(now)
+	}
+	return 0
+}
+
+// seconds reads a decimal number of seconds. Anything else is 0.
+func seconds(s string) time.Duration {
+	const longest = 1 << 33 // Still fits a Duration.
+	if n, err := strconv.ParseFloat(s, 64); err == nil && n > 0 {
+		return time.Duration(min(n, longest) * float64(time.Second))
+	}
+	return 0
+}
+
+func sleep(ctx context.Context, d time.Duration) error {
+	if d <= 0 {
+		return ctx.Err()
+	}
+	select {
+	case <-time.After(d):
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
