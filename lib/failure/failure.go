@@ -65,3 +65,8 @@ const (
 	ReceiptRetained     Reason = "non_provider_receipt_retained"
 	TextRepairCompleted Reason = "text_repair_completed"
 )
+
+// ConcernsMessages reports whether the work is moot once its channel is out of scope.
+func (o Operation) ConcernsMessages() bool {
+	return o == SyncMessages || o == TailMessage || o == DeriveText || o == EmbedMessage
+}

@@ -59,3 +59,8 @@ func (a Attachment) Eligible() bool {
 	}
 	return strings.HasPrefix(declared, "text/") || declared == "application/json" || slices.Contains(textExtensions, extension)
 }
+
+// Attempted reports whether the status is one that an attempt can end with.
+func (s TextStatus) Attempted() bool {
+	return s == TextSkipped || s == TextFailed || s == TextEmpty || s == TextSucceeded
+}

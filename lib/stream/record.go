@@ -112,6 +112,8 @@ type Record struct {
 	Text string `json:"-"`
 	// Line is the record as it was read, with fields that we do not know.
 	Line string `json:"-"`
+	// Place is where Process read the record.
+	Place Place `json:"-"`
 }
 
 // Resolution settles failures.

@@ -1,0 +1,65 @@
+package cmdline
+
+import (
+	"io"
+	"strings"
+
+	"github.com/urfave/cli/v2"
+)
+
+// The shell asks the command itself, so these never go out of date.
+const (
+	bashCompletion = `_guildpipe_NAME() {
+  local word=${COMP_WORDS[COMP_CWORD]} asked=("${COMP_WORDS[@]:0:COMP_CWORD}")
+  [[ $word == -* ]] && asked+=(-)
+  COMPREPLY=($(compgen -W "$("${asked[@]}" --generate-bash-completion 2>/dev/null </dev/null)" -- "$word"))
+}
+complete -o default -F _guildpipe_NAME NAME
+`
+	zshCompletion = `#compdef NAME
+_guildpipe_NAME() {
+  local -a asked offers
+  asked=("${(@)words[1,CURRENT-1]}")
+  [[ $words[CURRENT] == -* ]] && asked+=(-)
+  offers=(${(f)"$(SHELL=zsh "${asked[@]}" --generate-bash-completion 2>/dev/null </dev/null)"})
+  _describe NAME offers || _files
+}
+compdef _guildpipe_NAME NAME
+[[ $funcstack[1] == _NAME ]] && _guildpipe_NAME "$@"
+`
+)
+
+func completionFlag() cli.Flag {
+	return &cli.StringFlag{Name: "completion", Usage: "print the completion script for `SHELL`: bash, zsh or fish"}
+}
+
+// manualFlag serves the build: --manual man or --manual markdown.
+func manualFlag() cli.Flag { return &cli.StringFlag{Name: "manual", Hidden: true} }
+
+// describeOr returns an action that prints what --completion or --manual asks
+// for, and otherwise runs action.
+func describeOr(app *cli.App, action cli.ActionFunc) cli.ActionFunc {
+	return func(c *cli.Context) (err error) {
+		var text string
+		switch asked := c.String("completion") + c.String("manual"); asked {
+		case "":
+			return action(c)
+		case "bash":
+			text = strings.ReplaceAll(bashCompletion, "NAME", app.Name)
+		case "zsh":
+			text = strings.ReplaceAll(zshCompletion, "NAME", app.Name)
+		case "fish":
+			text, err = app.ToFishCompletion()
+		case "man":
+			text, err = app.ToManWithSection(1)
+		case "markdown":
+			text, err = app.ToMarkdown()
+		default:
+			return Usagef("there is no completion for %q; choose bash, zsh or fish", asked)
+		}
+		if err == nil {
+			_, err = io.WriteString(c.App.Writer, text)
+		}
+		return err
+	}
+}

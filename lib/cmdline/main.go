@@ -1,0 +1,107 @@
+// Package cmdline is the runner that all commands share. It owns signals, the
+// printing of errors and exit codes.
+package cmdline
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/signal"
+	"runtime/debug"
+	"syscall"
+
+	"github.com/urfave/cli/v2"
+)
+
+// Version is what --version prints. A release sets it with the linker's -X.
+var Version = "0.1.0"
+
+// Main runs app and exits. The first SIGINT or SIGTERM cancels the action's
+// context; a second kills the process.
+func Main(app *cli.App) {
+	tuneProcess()
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	context.AfterFunc(ctx, stop)
+	os.Exit(int(Run(ctx, app, os.Args)))
+}
+
+// Run runs app with args, prints its error if any, and returns the exit code.
+func Run(ctx context.Context, app *cli.App, args []string) Code {
+	prepare(app)
+	args, err := gatherFlags(app, args)
+	if err == nil {
+		err = app.RunContext(ctx, args)
+	}
+	if ctx.Err() != nil {
+		return Interrupted
+	}
+	code := codeOf(err)
+	log := &Log{name: app.Name, out: app.ErrWriter}
+	switch {
+	case code == Usage:
+		log.Warnf("%v (see %s --help)", err, app.Name)
+	case err != nil && err != ErrDegraded: //nolint:errorlint // Only the bare value has nothing to add.
+		log.Warnf("%v", err)
+	}
+	return code
+}
+
+// prepare stops urfave/cli from printing usage errors on stdout and from
+// exiting by itself, and adds what every command has.
+func prepare(app *cli.App) {
+	if app.ErrWriter == nil {
+		app.ErrWriter = os.Stderr
+	}
+	app.Version = Version
+	app.HelpName = app.Name
+	app.HideHelpCommand = true
+	app.EnableBashCompletion = true
+	app.ExitErrHandler = func(*cli.Context, error) {}
+	app.OnUsageError = usageError
+	app.Description += "\n\n" + exitCodes
+	app.Flags = append(app.Flags, completionFlag(), manualFlag())
+	app.Action = describeOr(app, orUsage(app.Action))
+	cli.VersionFlag = &cli.BoolFlag{Name: "version", Usage: "print the version", DisableDefaultText: true}
+	cli.VersionPrinter = func(c *cli.Context) { _, _ = fmt.Fprintf(c.App.Writer, "%s (guildpipe) %s\n", c.App.Name, Version) }
+	eachCommand(app.Commands, func(command *cli.Command) {
+		command.OnUsageError = usageError
+		command.HideHelpCommand = true
+		command.Action = orUsage(command.Action)
+	})
+}
+
+func eachCommand(commands []*cli.Command, fn func(*cli.Command)) {
+	for _, command := range commands {
+		fn(command)
+		eachCommand(command.Subcommands, fn)
+	}
+}
+
+func usageError(_ *cli.Context, err error, _ bool) error { return WithCode(err, Usage) }
+
+// orUsage supplies the action of a command that only groups others.
+func orUsage(action cli.ActionFunc) cli.ActionFunc {
+	if action != nil {
+		return action
+	}
+	return func(c *cli.Context) error {
+		var names []string
+		for _, command := range c.Command.VisibleCommands() {
+			names = append(names, command.Name)
+		}
+		if c.NArg() > 0 {
+			return Usagef("%q is not a subcommand; choose from %v", c.Args().First(), names)
+		}
+		return Usagef("name a subcommand: %v", names)
+	}
+}
+
+// tuneProcess suits the runtime to a filter: much short-lived garbage and a
+// small live heap, which by default would be collected hundreds of times a second.
+func tuneProcess() {
+	if os.Getenv("GOGC") == "" && os.Getenv("GOMEMLIMIT") == "" {
+		debug.SetGCPercent(600)
+		debug.SetMemoryLimit(64 << 20)
+	}
+	widenPipe(os.Stdout)
+}

@@ -1,0 +1,92 @@
+package stream
+
+import (
+	"hash/crc32"
+	"strconv"
+	"strings"
+	"unsafe"
+
+	"github.com/tidwall/gjson"
+
+	"guildpipe/lib/jsontext"
+	"guildpipe/lib/message"
+	"guildpipe/lib/snowflake"
+	"guildpipe/lib/text"
+)
+
+// Extracted returns the text of each attachment that the record carries.
+func (r *Record) Extracted() map[snowflake.ID]string {
+	if len(r.Attachments) == 0 {
+		return nil
+	}
+	texts := map[snowflake.ID]string{}
+	for _, attempt := range r.Attachments {
+		if attempt.Status == message.TextSucceeded {
+			texts[attempt.AttachmentID] = attempt.Text
+		}
+	}
+	return texts
+}
+
+// AppendProjected appends the record's line, with its line break, adding the
+// projection of the messages that it holds. It is not for bare data.
+func (r *Record) AppendProjected(dst []byte) []byte {
+	messages := r.Messages()
+	if len(messages) == 0 || r.Import == message.Desktop {
+		return append(append(dst, r.Line...), '\n')
+	}
+	line := r.Line
+	if r.Text != "" {
+		line = jsontext.Without(line, "text")
+	}
+	dst = append(append(dst, line[:strings.LastIndexByte(line, '}')]...), `,"text":[`...)
+	extracted := r.Extracted()
+	for _, raw := range messages {
+		projection := text.Project(raw, extracted)
+		dst = append(append(dst, `{"parts":`...), projection.Parts...)
+		dst = jsontext.AppendString(append(dst, `,"normalized":`...), projection.Normalized)
+		dst = strconv.AppendUint(append(dst, `,"sum":`...), sumOf(raw, projection), 10)
+		dst = append(dst, '}', ',')
+	}
+	return append(dst[:len(dst)-1], ']', '}', '\n')
+}
+
+// Projections returns the projection of each of the record's messages, or nil
+// if the record has not been through project. Where a filter has since changed
+// or removed messages, they are projected again, so text never outlives its source.
+func (r *Record) Projections(messages []string) []text.Projection {
+	if r.Text == "" {
+		return nil
+	}
+	entries := jsontext.Elements(gjson.Parse(r.Text))
+	list := make([]text.Projection, len(messages))
+	for i, raw := range messages {
+		var sum gjson.Result
+		if i < len(entries) {
+			entries[i].ForEach(func(key, value gjson.Result) bool {
+				switch key.Str {
+				case "parts":
+					list[i].Parts = value.Raw
+				case "normalized":
+					list[i].Normalized = value.Str
+				case "sum":
+					sum = value
+				}
+				return true
+			})
+		}
+		if !sum.Exists() || sum.Uint() != sumOf(raw, list[i]) {
+			list[i] = text.Project(raw, r.Extracted())
+		}
+	}
+	return list
+}
+
+// sumOf ties a projection to the bytes that it was made from.
+func sumOf(raw string, projection text.Projection) uint64 {
+	var sum uint32
+	for _, s := range [...]string{raw, projection.Parts, projection.Normalized} {
+		sum = crc32.Update(sum, crc32.IEEETable, unsafe.Slice(unsafe.StringData(s), len(s))) //nolint:gosec // Only read.
+	}
+	return uint64(sum)
+}
