@@ -1,0 +1,117 @@
+package export
+
+import (
+	"database/sql"
+	"fmt"
+
+	"guildpipe/lib/archive/db"
+	"guildpipe/lib/message"
+	"guildpipe/lib/public"
+	"guildpipe/lib/publication"
+	"guildpipe/lib/snowflake"
+	"guildpipe/lib/statekey"
+)
+
+// Catalog reads the inputs of the public rule. Its cost grows with the number
+// of channels and threads, not of messages.
+func Catalog(tx *db.Tx) (*public.Catalog, error) {
+	c := &public.Catalog{
+		Guilds:   map[snowflake.ID]*public.Guild{},
+		Channels: map[snowflake.ID]*public.Channel{},
+		Withheld: map[snowflake.ID]bool{},
+	}
+	withheld, err := db.Column[snowflake.ID](tx.Get(`SELECT value FROM guildpipe_policy WHERE rule = 'withhold'`))
+	if err != nil {
+		return nil, err
+	}
+	for _, id := range withheld {
+		c.Withheld[id] = id != ""
+	}
+	var origin message.Origin
+	guilds := newScanner(publication.Guilds, &origin)
+	err = tx.Get(`SELECT ` + columnsOf(publication.Guilds) + `, ` + originOf(publication.Guilds, "t.id") + ` FROM guilds t`).
+		Each(func(rows *sql.Rows) error {
+			row, err := guilds.row(rows)
+			c.Guilds[row.ID("id")] = public.NewGuild(row, origin)
+			return err
+		})
+	if err != nil {
+		return nil, err
+	}
+	return c, readChannels(tx, c.Channels)
+}
+
+func readChannels(tx *db.Tx, into map[snowflake.ID]*public.Channel) error {
+	var (
+		origin      message.Origin
+		unavailable bool
+		starter     sourceCells
+	)
+	scan := newScanner(publication.Channels, append([]any{&origin, &unavailable}, starter.dest()...)...)
+	query := `SELECT ` + columnsOf(publication.Channels) + `, ` + originOf(publication.Channels, "t.id") + `,
+			EXISTS (SELECT 1 FROM sync_state WHERE scope = 'channel:' || t.id || ':' || ?) OR ` + isMissing(publication.Channels, "t.id") + `,
+			` + sourceColumns("t.id") + `
+		FROM channels t LEFT JOIN messages s ON s.id = t.id`
+	return tx.Get(query, string(statekey.Unavailable)).Each(func(rows *sql.Rows) error {
+		row, err := scan.row(rows)
+		into[row.ID("id")] = &public.Channel{Row: row, Origin: origin, Unavailable: unavailable, Starter: starter.source()}
+		return err
+	})
+}
+
+// originOf is SQL for the origin of a guild, channel or member with that key.
+func originOf(table *publication.Table, key string) string {
+	return fmt.Sprintf(`coalesce((SELECT origin FROM guildpipe_origins WHERE table_name = '%s' AND row_key = json_array(%s)), 0)`,
+		table.Name, key)
+}
+
+// isMissing is SQL for whether a row is marked missing. The first test is made
+// once for the whole query, and spares the second in most archives.
+func isMissing(table *publication.Table, id string) string {
+	marks := `SELECT 1 FROM entity_checks INDEXED BY guildpipe_checks_missing WHERE outcome = 'missing' AND table_name = '` + table.Name + `'`
+	return `CASE WHEN EXISTS (` + marks + `) THEN EXISTS (` + marks + ` AND row_key = '["' || ` + id + ` || '"]') ELSE 0 END`
+}
+
+// sourceCells receives sourceColumns.
+type sourceCells struct{ state, channel, author, edited, content any }
+
+// sourceColumns is SQL for a public.Source, in a query that has left-joined the
+// message with that id as s. The deletion of a message that never arrived is
+// in our own table, or in an archive that was taken over, only among the events.
+func sourceColumns(id string) string {
+	return `CASE WHEN ` + id + ` IS NULL THEN NULL
+			WHEN s.deleted_at <> '' THEN 'deleted'
+			WHEN s.id IS NULL AND (EXISTS (SELECT 1 FROM guildpipe_early_deletions WHERE message_id = ` + id + `)
+				OR EXISTS (SELECT 1 FROM message_events WHERE message_id = ` + id + ` AND event_type = 'delete')) THEN 'deleted'
+			WHEN ` + isMissing(publication.Messages, id) + ` THEN 'missing' END,
+		s.channel_id, s.author_id, s.edited_at, s.content`
+}
+
+func (c *sourceCells) dest() []any {
+	return []any{&c.state, &c.channel, &c.author, &c.edited, &c.content}
+}
+
+func (c *sourceCells) source() public.Source {
+	text := func(cell any) string {
+		s, _ := cell.(string) // A cell of another type is refused when its own row is read.
+		return s
+	}
+	return public.Source{
+		Stored: c.channel != nil, Deleted: c.state == "deleted", Missing: c.state == "missing",
+		ChannelID: snowflake.ID(text(c.channel)), AuthorID: snowflake.ID(text(c.author)),
+		EditedAt: text(c.edited), Content: text(c.content),
+	}
+}
+
+// SyncState returns the rows of sync_state that are about a channel.
+func SyncState(tx *db.Tx) ([]publication.Row, error) {
+	var all []publication.Row
+	scan := newScanner(publication.SyncState)
+	err := tx.Get(`SELECT ` + columnsOf(publication.SyncState) + ` FROM sync_state t WHERE scope GLOB 'channel:*' ORDER BY scope`).
+		Each(func(rows *sql.Rows) error {
+			row, err := scan.row(rows)
+			all = append(all, row)
+			return err
+		})
+	return all, err
+}
