@@ -1,0 +1,72 @@
+package project
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"guildpipe/lib/jsontext"
+	"guildpipe/lib/message"
+	"guildpipe/lib/text"
+)
+
+var errExport = errors.New("this is an export, not a Discord message; import it with crawl files")
+
+// rowOf returns the projected row for a bare message or row. kept says that
+// object is a row with nothing to project from, which must stay as it is.
+func rowOf(object string) (row message.Row, kept bool, err error) {
+	if !strings.Contains(object, `"raw_json"`) || !message.IsRow(object) { // The first test is much the quicker.
+		row, err = rowOfMessage(object)
+		return row, false, err
+	}
+	if row, err = message.ParseRow(object); err != nil {
+		return row, false, err
+	}
+	blank := row.DeletedAt != "" && row.Content == "" && row.AuthorID == ""
+	if blank || row.TextVersion > text.Version || message.FormatOf(&row) != "" {
+		return row, true, nil
+	}
+	if err := reproject(&row); err != nil {
+		return row, false, fmt.Errorf("message %s: %w", row.ID, err)
+	}
+	return row, false, nil
+}
+
+func rowOfMessage(object string) (message.Row, error) {
+	m, err := message.Parse(object)
+	if err != nil {
+		if m.ID == "" && (gjson.Get(object, "guild.id").Exists() || gjson.Get(object, "Contents").Exists()) {
+			err = errExport
+		}
+		return m.Row, err
+	}
+	// Bare data has no time of observation. This is the earliest that it can
+	// have been, and the same on every run.
+	m.UpdatedAt = cmp.Or(m.EditedAt, m.CreatedAt)
+	setText(&m.Row, text.Project(object, nil))
+	return m.Row, nil
+}
+
+// reproject derives a row's text again. Attachment text is not in raw_json, so
+// it is taken from the parts that the row has.
+func reproject(row *message.Row) error {
+	if err := jsontext.Check(row.Raw); err != nil {
+		return fmt.Errorf("raw_json is %w", err)
+	}
+	source := gjson.GetMany(row.Raw, "id", "channel_id", "content")
+	if message.IDOf(source[0]) != row.ID || message.IDOf(source[1]) != row.ChannelID || source[2].Str != row.Content {
+		return errors.New("raw_json has another id, channel or content than its row")
+	}
+	parts, err := text.ParseParts(row.Parts)
+	if err == nil {
+		setText(row, text.Project(row.Raw, text.Extracted(parts)))
+	}
+	return err
+}
+
+func setText(row *message.Row, projection text.Projection) {
+	row.Parts, row.Normalized, row.TextVersion = projection.Parts, projection.Normalized, text.Version
+}
