@@ -78,7 +78,7 @@ func missingAccess() reply { return refusal(http.StatusForbidden, CodeMissingAcc
 
 func invalidForm() reply { return refusal(http.StatusBadRequest, CodeInvalidForm) }
 
-func (s *Server) routes() http.Handler {
+func (s *Server) routes() *http.ServeMux {
 	mux := http.NewServeMux()
 	for route, answer := range map[Route]endpoint{
 		RouteUser:           s.currentUser,

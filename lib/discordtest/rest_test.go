@@ -77,7 +77,7 @@ func TestPagesAreNewestFirstAndCursorsExclusive(t *testing.T) {
 	s := start(t, discordtest.Options{})
 	c := s.AddGuild("g").Text("c")
 	var ids []string
-	for _, content := range strings.Fields("a b c d e") {
+	for content := range strings.FieldsSeq("a b c d e") {
 		ids = append(ids, string(c.Post(content).ID))
 	}
 	for query, want := range map[string]string{
@@ -254,8 +254,9 @@ func TestASeedGivesOneWorld(t *testing.T) {
 		_, text := dump(t, seed)
 		return addresses.ReplaceAllString(text, "")
 	}
-	equal(t, "one seed, one world", world(1) == world(1), true)
-	equal(t, "two seeds, one world", world(1) == world(2), false)
+	first := world(1)
+	equal(t, "one seed, one world", first == world(1), true)
+	equal(t, "two seeds, one world", first == world(2), false)
 }
 
 func TestGeneratedWorldIsWholeAndKeepsItsCanaryPrivate(t *testing.T) {

@@ -60,6 +60,7 @@ type Server struct {
 	BotID snowflake.ID
 
 	host    string
+	mux     *http.ServeMux
 	http    *http.Server
 	closing chan struct{}
 	closed  sync.Once
@@ -100,7 +101,8 @@ func Start(options Options) (*Server, error) {
 	s.URL = "http://" + s.host + apiPrefix
 	s.BotID = s.oldID()
 	s.ResetStats()
-	s.http = &http.Server{Handler: s.routes(), ReadHeaderTimeout: time.Minute}
+	s.mux = s.routes()
+	s.http = &http.Server{Handler: s.mux, ReadHeaderTimeout: time.Minute}
 	go func() { _ = s.http.Serve(listener) }() // Returns when Close is called.
 	return s, nil
 }
@@ -111,6 +113,10 @@ func (s *Server) Close() {
 	_ = s.http.Close()
 	s.Drop()
 }
+
+// Handle serves a further pattern of http.ServeMux at the server's address,
+// outside its statistics, faults and limits.
+func (s *Server) Handle(pattern string, handler http.HandlerFunc) { s.mux.Handle(pattern, handler) }
 
 // Configure changes the options of a running server.
 func (s *Server) Configure(change func(*Options)) {
