@@ -1,0 +1,147 @@
+package public
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/tidwall/gjson"
+
+	"guildpipe/lib/channel"
+	"guildpipe/lib/jsontext"
+	"guildpipe/lib/message"
+	"guildpipe/lib/publication"
+	"guildpipe/lib/snowflake"
+	"guildpipe/lib/stamp"
+)
+
+// Guilds returns the published rows of guilds, in id order.
+func (r *Rules) Guilds() []publication.Row {
+	inUse := map[snowflake.ID]bool{}
+	for id, ch := range r.catalog.Channels {
+		if r.standings[id].Open() {
+			inUse[ch.GuildID()] = true
+		}
+	}
+	var rows []publication.Row
+	for _, id := range slices.SortedFunc(maps.Keys(r.catalog.Guilds), snowflake.Compare) {
+		switch guild := r.catalog.Guilds[id]; {
+		case !r.admits(id, guild.Origin):
+		case !r.filter.PublicOnly:
+			rows = append(rows, r.scrubbed(guild.Row))
+		case inUse[id]:
+			row := guild.Row.Only("id", "name", "icon", "updated_at")
+			raw := guild.Row.Text("raw_json")
+			cut := jsontext.With(r.allowed(raw, guildFields), "name", jsontext.Quote(row.Text("name")))
+			row.SetText("raw_json", jsontext.With(cut, "roles", r.everyone(gjson.Get(raw, "roles"), id, roleFields)))
+			rows = append(rows, row)
+		}
+	}
+	return rows
+}
+
+// Channels returns the published rows of channels, in id order.
+func (r *Rules) Channels() []publication.Row {
+	var rows []publication.Row
+	for _, id := range slices.SortedFunc(maps.Keys(r.catalog.Channels), snowflake.Compare) {
+		ch, standing := r.catalog.Channels[id], r.standings[id]
+		switch {
+		case standing == Stub:
+			rows = append(rows, stub(ch))
+		case !standing.Open():
+		case r.filter.PublicOnly:
+			rows = append(rows, r.publicChannel(ch, standing))
+		case standing == Nameless:
+			row := r.scrubbed(ch.Row)
+			row.SetText("name", "")
+			row.SetText("raw_json", jsontext.Without(row.Text("raw_json"), "name", "original"))
+			rows = append(rows, row)
+		default:
+			rows = append(rows, r.scrubbed(ch.Row))
+		}
+	}
+	return rows
+}
+
+// publicChannel leaves out the policy's hash and dates, and takes the name and
+// topic from the columns, in case someone has redacted only those.
+func (r *Rules) publicChannel(ch *Channel, standing Standing) publication.Row {
+	row := ch.Row.Only("id", "guild_id", "parent_id", "kind", "name", "topic", "position", "is_nsfw", "is_archived",
+		"is_locked", "thread_parent_id", "archive_timestamp", "updated_at", "collection_scope")
+	raw := r.allowed(ch.raw(), channelFields)
+	if standing == Nameless {
+		row.SetText("name", "")
+	} else if owner := message.IDOf(gjson.Get(ch.raw(), "owner_id")); owner != "" {
+		raw = jsontext.With(raw, "owner_id", jsontext.Quote(string(owner)))
+	}
+	raw = jsontext.With(raw, "name", jsontext.Quote(row.Text("name")))
+	if topic := row.Text("topic"); topic != "" {
+		raw = jsontext.With(raw, "topic", jsontext.Quote(topic))
+	}
+	if overwrites := gjson.Get(ch.raw(), "permission_overwrites"); overwrites.IsArray() {
+		raw = jsontext.With(raw, "permission_overwrites", r.everyone(overwrites, ch.GuildID(), overwriteFields))
+	}
+	row.SetText("raw_json", raw)
+	return row
+}
+
+// stub says only that a category exists. Even its time comes from its id.
+func stub(ch *Channel) publication.Row {
+	row := ch.Row.Only("id", "guild_id", "collection_scope")
+	row.SetText("kind", string(channel.Category))
+	row.SetText("updated_at", stamp.Format(ch.ID().Time()))
+	row.SetText("raw_json", `{"id":`+jsontext.Quote(string(ch.ID()))+`,"guild_id":`+jsontext.Quote(string(ch.GuildID()))+`,"type":4}`)
+	return row
+}
+
+// everyone returns a list of roles or overwrites with only @everyone's left.
+func (r *Rules) everyone(list gjson.Result, guild snowflake.ID, s shape) string {
+	var kept []string
+	for _, entry := range jsontext.Elements(list) {
+		if message.IDOf(entry.Get("id")) == guild {
+			kept = append(kept, r.allowed(entry.Raw, s))
+		}
+	}
+	return jsontext.Array(kept)
+}
+
+// Member returns what is published of a member, if anything. seen says whether
+// the user wrote, or is mentioned in, a published message of that guild.
+func (r *Rules) Member(row publication.Row, origin message.Origin, seen bool) (publication.Row, bool) {
+	switch {
+	case !r.admits(row.ID("guild_id"), origin) || r.withholds(row.ID("user_id")):
+		return row, false
+	case !r.filter.PublicOnly:
+		return row, true
+	case !seen:
+		return row, false
+	}
+	cut := row.Only("guild_id", "user_id", "username", "global_name", "display_name", "nick", "discriminator", "avatar",
+		"bot", "joined_at", "updated_at", "deleted_at", "deletion_source", "deletion_reason")
+	cut.SetText("role_ids_json", "[]")
+	cut.SetText("raw_json", r.allowed(row.Text("raw_json"), memberFields))
+	return cut, true
+}
+
+// State reports whether a full publication has a channel's row of sync_state.
+// A public-only one has none.
+func (r *Rules) State(row publication.Row) bool {
+	id := row.ShardKey()
+	if r.standings[id] == Unknown { // A mark on a channel that was never readable, in some guild.
+		return !r.filter.PublicOnly && id != "" && len(r.filter.Guilds) == 0 && !r.withholding()
+	}
+	return !r.filter.PublicOnly && r.standings[id].Open()
+}
+
+// scrubbed returns a copy of a guild or channel without embedded withheld objects.
+func (r *Rules) scrubbed(row publication.Row) publication.Row {
+	row.Values = slices.Clone(row.Values)
+	if !r.withholding() {
+		return row
+	}
+	raw := "{}"
+	if object, ok := wellFormed(row.Text("raw_json")); ok {
+		raw = (&cutter{Rules: r, bundle: &Bundle{}}).scrub(object)
+	}
+	row.SetText("raw_json", raw)
+	return row
+}
