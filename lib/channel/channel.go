@@ -72,3 +72,9 @@ func Parse(raw string, guild snowflake.ID) (Channel, error) {
 	}
 	return c, nil
 }
+
+// Placed reports whether the object says where the channel stands, if only that
+// it has no parent. Discord's own objects do; an import's may not.
+func (c Channel) Placed() bool {
+	return c.ParentID != "" || c.Kind == Category || c.GuildID == snowflake.DirectMessages || gjson.Get(c.Raw, "parent_id").Exists()
+}

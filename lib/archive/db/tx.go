@@ -144,6 +144,11 @@ var rowsPerInsert = [...]int{256, 32, 4, 1}
 
 // Insert runs "into VALUES (…), (…)" for n rows, in order. values appends one row's values.
 func (tx *Tx) Insert(into string, n int, values func(args []any, i int) []any) error {
+	return tx.Upsert(into, "", n, values)
+}
+
+// Upsert is Insert with an ON CONFLICT clause.
+func (tx *Tx) Upsert(into, onConflict string, n int, values func(args []any, i int) []any) error {
 	var args []any
 	done := 0
 	for _, size := range rowsPerInsert {
@@ -155,7 +160,7 @@ func (tx *Tx) Insert(into string, n int, values func(args []any, i int) []any) e
 			}
 			if query == "" {
 				row := ",(?" + strings.Repeat(",?", len(args)/size-1) + ")"
-				query = into + " VALUES " + strings.Repeat(row, size)[1:]
+				query = into + " VALUES " + strings.Repeat(row, size)[1:] + " " + onConflict
 			}
 			if err := tx.Do(query, args...); err != nil {
 				return err
