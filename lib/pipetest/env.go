@@ -44,6 +44,7 @@ func NewWith(t testing.TB, options discordtest.Options) *Env {
 	proxy := refusingProxy(t)
 	e := &Env{T: t, Discord: server, vars: map[string]string{
 		"PATH":              binDir + string(os.PathListSeparator) + os.Getenv("PATH"),
+		"GUILDPIPE_BIN":     binDir,
 		"LC_ALL":            "C.UTF-8",
 		"TZ":                "UTC",
 		"DISCORD_BOT_TOKEN": discordtest.Token,

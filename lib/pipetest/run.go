@@ -127,7 +127,7 @@ func (e *Env) Command(stage Stage) *exec.Cmd {
 		}
 	}
 	cmd := exec.Command(name, stage[1:]...)
-	cmd.Dir, cmd.Env = e.Dir, append(e.Environ(), "GUILDPIPE_BIN="+binDir)
+	cmd.Dir, cmd.Env = e.Dir, e.Environ()
 	return cmd
 }
 
