@@ -51,9 +51,9 @@ func describeOr(app *cli.App, action cli.ActionFunc) cli.ActionFunc {
 		case "fish":
 			text, err = app.ToFishCompletion()
 		case "man":
-			text, err = app.ToManWithSection(1)
+			text = manPage(app)
 		case "markdown":
-			text, err = app.ToMarkdown()
+			text = markdownManual(app)
 		default:
 			return Usagef("there is no completion for %q; choose bash, zsh or fish", asked)
 		}
