@@ -1,0 +1,160 @@
+// Package files imports exports and saved JSON, telling formats apart by shape.
+package files
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"io"
+	"slices"
+
+	"guildpipe/lib/importer"
+	"guildpipe/lib/importer/datapackage"
+	"guildpipe/lib/stream"
+)
+
+// Run imports files, folders and ZIPs as one run. "-" stands for stdin. Something
+// that cannot be imported is named, and the rest goes on.
+func Run(ctx context.Context, paths []string, stdin io.Reader, out io.Writer, options importer.Options) error {
+	return importer.Do(ctx, out, stream.FromFiles, options, func(run *importer.Run) {
+		j := job{run: run}
+		defer j.close()
+		for _, path := range paths {
+			if path == "-" {
+				f := importer.File{Path: "stdin", Open: func() (io.ReadCloser, error) { return io.NopCloser(stdin), nil }}
+				j.last = append(j.last, f)
+			} else if run.Err() == nil {
+				j.path(path)
+			}
+		}
+		for _, p := range j.packages {
+			p.Import(run)
+		}
+		for _, f := range j.last {
+			j.read(f)
+		}
+		if len(run.Unplaced) > 0 {
+			run.Rejectf("%v; crawl that guild first, or name it with --channel ID --assume-guild ID", run.Unplaced)
+		}
+	})
+}
+
+// job reads exports as it finds them. Packages, and then API JSON, wait until
+// the end, since they may need the others to know their channels' guilds.
+type job struct {
+	run      *importer.Run
+	packages []*datapackage.Package
+	last     []importer.File
+	zips     []io.Closer
+}
+
+func (j *job) close() {
+	for _, zip := range j.zips {
+		_ = zip.Close() // It was only read.
+	}
+}
+
+// contents takes the files of one folder or ZIP.
+func (j *job) contents(name string, files []importer.File) {
+	packages, inside, outside := datapackage.Find(files, j.holdsMessages)
+	j.packages = append(j.packages, packages...)
+	found := len(packages) > 0
+	if !found && hasAccount(files) {
+		found = true
+		j.run.Rejectf("%s: this data package has no messages; request it again with Messages ticked", name)
+		inside, outside = outside, nil
+	}
+	for _, f := range inside { // A package has many files that are not ours to read.
+		if isJSON(f) && j.holdsMessages(f) {
+			j.named(f)
+		}
+	}
+	for _, f := range outside {
+		found = j.found(f) || found
+	}
+	if !found {
+		j.run.Rejectf("%s: no export, data package or saved JSON is in it", name)
+	}
+}
+
+func isJSON(f importer.File) bool {
+	return slices.Contains([]string{".json", ".jsonl", ".ndjson"}, stream.Extension(f.Path))
+}
+
+// holdsMessages reports whether a file is an export, or messages from the API.
+func (j *job) holdsMessages(f importer.File) bool {
+	k, err := j.sniff(f)
+	return err == nil && (k == export || k == savedMessages)
+}
+
+// found takes a file that nobody named, and reports whether it may be an export.
+// Other files that lie beside exports are passed over in silence.
+func (j *job) found(f importer.File) bool {
+	switch extension := stream.Extension(f.Path); {
+	case isJSON(f), extension == ".zip":
+		j.named(f)
+		return true
+	case slices.Contains([]string{".html", ".htm", ".csv", ".txt"}, extension):
+		if k, err := j.sniff(f); err == nil && k != unknown && k != empty {
+			j.take(f, k)
+			return true
+		}
+	}
+	return false
+}
+
+// named takes a file that must be imported or rejected.
+func (j *job) named(f importer.File) {
+	if k, err := j.sniff(f); err != nil {
+		j.reject(f.Path, err)
+	} else {
+		j.take(f, k)
+	}
+}
+
+func (j *job) sniff(f importer.File) (k kind, err error) {
+	if err := j.run.Err(); err != nil {
+		return unknown, err
+	}
+	err = f.Read(func(text *bufio.Reader) error {
+		head, err := text.Peek(text.Size())
+		if k = kindOf(string(head)); len(head) == 0 && !errors.Is(err, io.EOF) {
+			return err
+		}
+		return nil
+	})
+	return k, err
+}
+
+func (j *job) take(f importer.File, k kind) {
+	switch {
+	case k == export:
+		j.read(f)
+	case k == savedMessages || k == otherJSON:
+		j.last = append(j.last, f)
+	case k == zipFile:
+		j.zip(f.Path)
+	default:
+		j.reject(f.Path, k.refusal())
+	}
+}
+
+func (j *job) read(f importer.File) {
+	if j.run.Err() != nil {
+		return
+	}
+	err := f.Read(func(text *bufio.Reader) error {
+		head, _ := text.Peek(text.Size()) // The scanner meets the same error.
+		if err := kindOf(string(head)).refusal(); err != nil {
+			return err
+		}
+		return readJSON(j.run, f, text, oneALine(string(head)))
+	})
+	if err != nil {
+		j.reject(f.Path, err)
+	}
+}
+
+func (j *job) reject(name string, err error) {
+	j.run.Rejectf("%s: %v", name, bare(err))
+}
