@@ -6,8 +6,10 @@ import (
 	"fmt"
 	"io/fs"
 	"strconv"
+	"time"
 
 	"guildpipe/lib/archive/db"
+	"guildpipe/lib/archive/feed"
 )
 
 // Schema is the PRAGMA user_version of every archive that we write.
@@ -73,35 +75,63 @@ func readVersion(tx *db.Tx, path string) (v version, err error) {
 	return v, nil
 }
 
-// migrate brings a file to the current format in one transaction.
+// migrate brings a file to the current format, with its change feed in order,
+// in one transaction. It takes no write lock if there is nothing to do.
 func migrate(ctx context.Context, d *db.DB) error {
-	v, err := versionOf(ctx, d)
+	now, ready := time.Now(), false
+	err := d.Read(ctx, func(tx *db.Tx) error {
+		v, err := readVersion(tx, d.Path())
+		if err != nil || !v.current() {
+			return err
+		}
+		if intact, err := feed.Intact(tx); err != nil || !intact {
+			return err
+		}
+		overdue, err := feed.Overdue(tx, now)
+		ready = !overdue
+		return err
+	})
 	if err != nil {
 		return err
 	}
-	if err := d.Pragma(ctx, writerSettings); err != nil || v.current() {
+	if err := d.Pragma(ctx, writerSettings); err != nil || ready {
 		return err
 	}
 	return d.Write(ctx, func(tx *db.Tx) error {
 		v, err := readVersion(tx, d.Path()) // Another process may have got the lock first.
-		if err != nil {
-			return err
+		if err == nil {
+			err = upgrade(tx, v)
 		}
-		for _, file := range migrationFiles() {
-			if numberOf(file) <= v.migration {
-				continue
-			}
-			script, err := migrations.ReadFile("migrations/" + file.Name())
-			if err == nil {
-				err = tx.Script(string(script))
-			}
-			if err != nil {
-				return fmt.Errorf("migration %s: %w", file.Name(), err)
-			}
+		if err == nil {
+			err = feed.Install(tx, now)
 		}
-		if err := tx.Script("PRAGMA user_version = " + strconv.Itoa(Schema)); err != nil {
-			return err
+		if err == nil {
+			err = feed.Compact(tx, now)
 		}
-		return tx.Do(`INSERT OR REPLACE INTO guildpipe_meta VALUES ('migration', ?)`, strconv.Itoa(latestMigration()))
+		return err
 	})
+}
+
+// upgrade runs the migrations that a file lacks. The first only creates what is
+// absent, and always runs: it puts back a table of the feed that was dropped.
+func upgrade(tx *db.Tx, v version) error {
+	if err := feed.NoteLosses(tx); err != nil {
+		return err
+	}
+	for i, file := range migrationFiles() {
+		if i > 0 && numberOf(file) <= v.migration {
+			continue
+		}
+		script, err := migrations.ReadFile("migrations/" + file.Name())
+		if err == nil {
+			err = tx.Script(string(script))
+		}
+		if err != nil {
+			return fmt.Errorf("migration %s: %w", file.Name(), err)
+		}
+	}
+	if err := tx.Script("PRAGMA user_version = " + strconv.Itoa(Schema)); err != nil {
+		return err
+	}
+	return tx.Do(`INSERT OR REPLACE INTO guildpipe_meta VALUES ('migration', ?)`, strconv.Itoa(latestMigration()))
 }
