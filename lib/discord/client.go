@@ -25,6 +25,9 @@ const (
 	// a transient fault, and in a 429.
 	maxFaults    = 4
 	maxThrottles = 10
+	// outage is how many requests in a row must run out of retries for the
+	// fault to be taken as general.
+	outage = 60
 )
 
 // Config is how to reach Discord.
@@ -49,6 +52,7 @@ type Client struct {
 	transport http.RoundTripper
 	limiter   *limiter
 	badToken  atomic.Bool
+	exhausted atomic.Int64 // requests that ran out of retries since the last success
 }
 
 // New returns a client that honours the standard proxy variables.
@@ -72,20 +76,27 @@ func New(config Config) *Client {
 // Config returns the client's settings, token included.
 func (c *Client) Config() Config { return c.config }
 
+// Failing reports whether so many requests in a row have failed that there is
+// no point in going on for now.
+func (c *Client) Failing() bool { return c.exhausted.Load() >= outage }
+
 // Reply is a successful answer.
 type Reply struct {
 	// Raw is valid JSON of the shape that the route promises. A null list is [].
 	Raw string
 	// At is when the request began. It is set beside an error too.
 	At time.Time
+	// Flawed is set on a page of messages of which some may not pass Fit.
+	Flawed bool
 }
 
 // route is one request and its place among the rate limits.
 type route struct {
-	name  string       // the path, without ids
-	major snowflake.ID // the channel or guild
-	path  string
-	list  bool // the answer is an array, not an object
+	name    string       // the path, without ids
+	major   snowflake.ID // the channel or guild
+	path    string
+	list    bool // the answer is an array, not an object
+	salvage bool // the caller can do without single elements
 }
 
 // Guard is asked before each attempt at a request, after any wait. Its error
@@ -100,7 +111,8 @@ func (c *Client) get(ctx context.Context, r route, guard Guard) (Reply, error) {
 			return Reply{At: time.Now()}, err
 		}
 		if a.err == nil {
-			return Reply{Raw: a.body, At: a.began}, nil
+			c.exhausted.Store(0)
+			return Reply{Raw: a.body, At: a.began, Flawed: a.flawed}, nil
 		}
 		if errors.Is(a.err, ErrBadToken) {
 			c.badToken.Store(true)
@@ -117,6 +129,9 @@ func (c *Client) get(ctx context.Context, r route, guard Guard) (Reply, error) {
 				return Reply{At: a.began}, err
 			}
 		default:
+			if a.transient {
+				c.exhausted.Add(1)
+			}
 			return Reply{At: a.began}, a.err
 		}
 	}

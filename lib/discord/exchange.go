@@ -3,6 +3,7 @@ package discord
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -17,6 +18,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"guildpipe/lib/failure"
+	"guildpipe/lib/jsontext"
 )
 
 const (
@@ -38,6 +40,7 @@ type answer struct {
 	body      string
 	err       error
 	transient bool
+	flawed    bool
 }
 
 // exchange sits under discordgo, which hides a response's status and headers,
@@ -86,7 +89,7 @@ func (c *Client) send(ctx context.Context, r route) answer {
 		discordgo.NewRatelimiter().LockBucket(""), 0,
 		discordgo.WithContext(attempt), discordgo.WithClient(&http.Client{Transport: x}))
 	// Nothing else holds body, so it need not be copied.
-	a.status, a.header, a.body = x.status, x.header, unsafe.String(unsafe.SliceData(body), len(body))
+	a.status, a.header, a.body = x.status, x.header, strings.TrimSpace(unsafe.String(unsafe.SliceData(body), len(body)))
 
 	switch {
 	case a.status != 0 && a.status != http.StatusOK:
@@ -99,19 +102,19 @@ func (c *Client) send(ctx context.Context, r route) answer {
 	case err != nil:
 		a.err, a.transient = &NetworkError{c.scrub(withoutURL(err).Error())}, true
 	default:
-		a.body, a.err = shaped(a.body, r.list)
+		a.err = a.check(r)
 		a.transient = a.err != nil
 	}
 	return a
 }
 
 func (c *Client) refusal(a answer) *StatusError {
-	e := &StatusError{Status: a.status, Message: cmp.Or(http.StatusText(a.status), "unexpected status")}
-	if body, err := shaped(a.body, false); err == nil {
-		e.Code = Code(gjson.Get(body, "code").Int())
-		e.Message = cmp.Or(c.scrub(gjson.Get(body, "message").Str), e.Message)
+	body := a.fields()
+	return &StatusError{
+		Status:  a.status,
+		Code:    Code(gjson.Get(body, "code").Int()),
+		Message: cmp.Or(c.scrub(gjson.Get(body, "message").Str), http.StatusText(a.status), "unexpected status"),
 	}
-	return e
 }
 
 // scrub makes a server's words safe to print and to store.
@@ -136,32 +139,55 @@ func withoutURL(err error) error {
 // retryAfter reads a 429. One that is not Discord's own comes from its edge,
 // and applies to the whole address.
 func (a answer) retryAfter(now time.Time) (wait time.Duration, global bool) {
-	body, err := shaped(a.body, false)
+	body := a.fields()
 	header := a.header.Get("Retry-After")
 	wait = max(seconds(gjson.Get(body, "retry_after").String()), seconds(header))
 	if date, err := http.ParseTime(header); err == nil {
 		wait = max(wait, date.Sub(now))
 	}
-	global = err != nil || gjson.Get(body, "global").Bool() ||
+	global = body == "" || gjson.Get(body, "global").Bool() ||
 		a.header.Get("X-RateLimit-Global") != "" || a.header.Get("X-RateLimit-Scope") == "global"
 	return cmp.Or(wait, time.Second), global
 }
 
-// shaped checks that body is a JSON array if list is set, and else an object.
-func shaped(body string, list bool) (string, error) {
-	body = strings.TrimSpace(body)
+// fields returns the body of a refusal, or "" if it is not a JSON object.
+func (a answer) fields() string {
+	if !strings.HasPrefix(a.body, "{") || jsontext.Check(a.body) != nil {
+		return ""
+	}
+	return a.body
+}
+
+// check holds the body of a 200 to what the route promises.
+func (a *answer) check(r route) error {
 	opening, name := "{", "object"
-	if list {
-		if body == "null" {
-			return "[]", nil
+	if r.list {
+		if a.body == "null" {
+			a.body = "[]"
 		}
 		opening, name = "[", "array"
 	}
-	if !strings.HasPrefix(body, opening) {
-		return "", &BodyError{"not a JSON " + name + "; check for a proxy or sign-in page in the way"}
+	if !strings.HasPrefix(a.body, opening) {
+		return &BodyError{"not a JSON " + name + "; check for a proxy or sign-in page in the way"}
 	}
-	if !gjson.Valid(body) {
-		return "", &BodyError{"the JSON is cut short or malformed"}
+	switch err := Fit(a.body); {
+	case err == nil:
+		return nil
+	case errors.Is(err, jsontext.ErrSyntax) || !json.Valid([]byte(a.body)):
+		return &BodyError{"the JSON is cut short or malformed"}
+	case r.salvage:
+		a.flawed = true
+		return nil
+	default:
+		return err
 	}
-	return body, nil
+}
+
+// Fit reports why provider JSON cannot travel inside a record.
+func Fit(raw string) error {
+	err := jsontext.CheckDepth(raw, jsontext.MaxDepth-2) // The record, and a page's array.
+	if errors.Is(err, jsontext.ErrEncoding) {
+		return &BodyError{"the JSON is not UTF-8"}
+	}
+	return err
 }

@@ -102,7 +102,9 @@ func (c *Client) ArchivedThreads(ctx context.Context, parent snowflake.ID, list 
 
 // Messages returns the oldest page of messages above an id, newest first.
 func (c *Client) Messages(ctx context.Context, channel snowflake.ID, after int64, guard Guard) (Reply, error) {
-	return c.get(ctx, array("/channels/{}/messages", channel).page(MessagesPerPage, after), guard)
+	r := array("/channels/{}/messages", channel).page(MessagesPerPage, after)
+	r.salvage = true
+	return c.get(ctx, r, guard)
 }
 
 // Message returns one message.

@@ -11,6 +11,7 @@ import (
 	"github.com/bwmarrin/discordgo"
 	"github.com/tidwall/gjson"
 
+	"guildpipe/lib/channel"
 	"guildpipe/lib/snowflake"
 )
 
@@ -27,9 +28,6 @@ const (
 
 	all = ^Bits(0)
 )
-
-// obfuscated flags a stub whose overwrites are not the channel's own.
-const obfuscated = 1 << 17
 
 // Has reports whether b includes every bit of want.
 func (b Bits) Has(want Bits) bool { return b&want == want }
@@ -80,9 +78,9 @@ func (a Access) Reads() bool { return a.Known && a.Bits.Has(a.needs) }
 
 // Access works out what m may do in a channel that is not a thread.
 func (g Guild) Access(m Member, channelRaw string) Access {
-	channel := gjson.Parse(channelRaw)
+	c, _ := channel.Parse(channelRaw, g.id) // The id plays no part.
 	access := Access{needs: View | History}
-	if kind := channel.Get("type").Int(); kind == int64(discordgo.ChannelTypeGuildVoice) || kind == int64(discordgo.ChannelTypeGuildStageVoice) {
+	if c.Kind.IsVoice() {
 		access.needs |= Connect
 	}
 	if m.ID != "" && m.ID == g.owner {
@@ -90,13 +88,13 @@ func (g Guild) Access(m Member, channelRaw string) Access {
 		return access
 	}
 	bits, ok := g.roles[g.id]
-	if !ok || channel.Get("flags").Uint()&obfuscated != 0 {
+	if !ok || c.Obfuscated {
 		return access
 	}
 	for _, role := range m.Roles {
 		bits |= g.roles[role]
 	}
-	overwrites := channel.Get("permission_overwrites")
+	overwrites := gjson.Get(channelRaw, "permission_overwrites")
 	switch {
 	case m.ID == "" && !overwrites.IsArray():
 		// Not Discord's whole object, so no ground for calling it public.
@@ -112,14 +110,11 @@ func (g Guild) Access(m Member, channelRaw string) Access {
 // parentRaw is used only if the channel is a thread. A private thread is never
 // readable, whatever the permissions.
 func (g Guild) EveryoneReads(channelRaw, parentRaw string) bool {
-	kind := gjson.Get(channelRaw, "type")
-	if kind.Type != gjson.Number || gjson.Get(channelRaw, "flags").Uint()&obfuscated != 0 {
+	c, _ := channel.Parse(channelRaw, g.id) // The id plays no part.
+	if c.Kind == channel.Unknown || c.Kind == channel.PrivateThread || c.Obfuscated {
 		return false
 	}
-	switch kind.Int() {
-	case int64(discordgo.ChannelTypeGuildPrivateThread):
-		return false
-	case int64(discordgo.ChannelTypeGuildPublicThread), int64(discordgo.ChannelTypeGuildNewsThread):
+	if c.Kind.IsThread() {
 		channelRaw = parentRaw
 	}
 	return g.Access(Member{}, channelRaw).Reads()
