@@ -17,6 +17,7 @@ import (
 
 	"guildpipe/lib/discord"
 	"guildpipe/lib/message"
+	"guildpipe/lib/snowflake"
 )
 
 const (
@@ -53,8 +54,8 @@ func Text(ctx context.Context, client *discord.Client, file message.Attachment) 
 
 // RefetchFailed is the receipt of an attempt that got no fresh link, because
 // fetching the message gave err.
-func RefetchFailed(file message.Attachment, at time.Time, err error) message.Extraction {
-	receipt := message.Extraction{AttachmentID: file.ID, At: at, Status: message.TextFailed, Error: "message_refetch_failed"}
+func RefetchFailed(file snowflake.ID, at time.Time, err error) message.Extraction {
+	receipt := message.Extraction{AttachmentID: file, At: at, Status: message.TextFailed, Error: "message_refetch_failed"}
 	if refusal, ok := errors.AsType[*discord.StatusError](err); ok {
 		receipt.Error = statusCode(refusal.Status)
 		if refusal.Code != 0 {

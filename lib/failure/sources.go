@@ -6,6 +6,9 @@ import "guildpipe/lib/snowflake"
 // uncollected is a limit of coverage, which a mark remembers.
 const AccessRefused Reason = "provider_access_refused"
 
+// NothingToReplay settles a failed event that named nothing to ask Discord for.
+const NothingToReplay Reason = "nothing_to_replay"
+
 // CatalogPart is the Work.RelatedKind of SyncCatalog work. RelatedID is a Part.
 const CatalogPart = "catalog_part"
 

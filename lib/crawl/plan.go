@@ -1,0 +1,180 @@
+package crawl
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"math"
+	"slices"
+	"time"
+
+	"guildpipe/lib/archive/coverage"
+	"guildpipe/lib/discord"
+	"guildpipe/lib/failure"
+	"guildpipe/lib/snowflake"
+)
+
+const (
+	// Each pass reads again up to stalePages pages that are older than staleAfter.
+	stalePages = 200
+	staleAfter = 30 * 24 * time.Hour
+)
+
+// job is the history to read in one channel.
+type job struct {
+	*node
+	basis string // of the bot's access
+	// top is the highest id known to have been issued in the channel before the pass.
+	top    int64
+	ranges []snowflake.Range
+	// whole: reading the ranges leaves the channel with no gap.
+	whole bool
+	// failed: the last attempt did.
+	failed bool
+	// pages estimates the requests that are left.
+	pages float64
+}
+
+// plan returns the history to read, largest first. Stored channels count as
+// well as listed ones: a thread that a cut run found may not be listed again.
+func (p *pass) plan(ctx context.Context) ([]*job, error) {
+	open := map[snowflake.ID]*job{}
+	for _, n := range p.sorted(func(n *node) bool { return n.kind.HoldsMessages() && !n.gone }) {
+		j, err := p.consider(ctx, n)
+		if err != nil {
+			return nil, err
+		}
+		if j != nil {
+			open[n.id] = j
+		}
+	}
+	floor, budget := snowflake.Floor(p.Since), stalePages
+	err := p.eachStale(ctx, time.Now().Add(-staleAfter), func(stale coverage.Piece) bool {
+		if j := open[stale.ChannelID]; j != nil && stale.High >= floor {
+			j.ranges = append(j.ranges, snowflake.Range{Low: max(stale.Low, floor), High: stale.High})
+			budget--
+		}
+		return budget > 0
+	})
+	var jobs []*job
+	for _, j := range open {
+		if j.ranges = snowflake.Union(j.ranges); len(j.ranges) > 0 {
+			j.pages = j.guess()
+			jobs = append(jobs, j)
+		}
+	}
+	// What failed before goes last, so that it cannot keep the rest from their turn.
+	slices.SortFunc(jobs, func(a, b *job) int {
+		return cmp.Or(cmp.Compare(rank(a.failed), rank(b.failed)), cmp.Compare(b.pages, a.pages), snowflake.Compare(a.id, b.id))
+	})
+	return jobs, err
+}
+
+func rank(last bool) int {
+	if last {
+		return 1
+	}
+	return 0
+}
+
+// consider returns a job, perhaps with nothing to read, if n may be read now.
+func (p *pass) consider(ctx context.Context, n *node) (*job, error) {
+	governor := n // The channel whose overwrites apply.
+	if n.kind.IsThread() {
+		governor = p.nodes[n.parent]
+	}
+	if governor == nil && n.seen && p.wanted(n) {
+		return nil, p.orphan(ctx, n)
+	}
+	if governor == nil || !p.wanted(n) || !n.seen && !n.collected {
+		return nil, nil
+	}
+	if governor.gone || governor.access.Known && !governor.access.Reads() {
+		return nil, p.settleChannel(n, failure.AccessRefused)
+	}
+	if governor.basis == "" { // It was not seen, or its guild is no part of this pass.
+		return nil, nil
+	}
+	err := p.Admit(ctx, n.guild, n.id)
+	if reason, denied := Denied(err); denied {
+		return nil, p.settleWork(n.history(), reason)
+	}
+	if err == nil && !governor.access.Known {
+		err = errors.New("the bot's permissions cannot be worked out from the roles and overwrites that Discord sent")
+	}
+	if err != nil {
+		return nil, p.Fail(ctx, n.history(), time.Now(), err)
+	}
+	mark, basis := p.mark(n), governor.basis
+	if p.holds(mark, basis) || !n.seen && mark.Basis == unlisted {
+		return nil, nil
+	}
+	j := &job{node: n, basis: basis, failed: p.failed(n.history())}
+	j.lay(p.stored.coverage[n.id], snowflake.Floor(p.Since), p.recheckFloor(), j.failed || mark.Value != "")
+	return j, nil
+}
+
+// orphan reports a thread whose parent Discord did not list: without the
+// parent's overwrites, the bot's permission to read the thread is not proven.
+func (p *pass) orphan(ctx context.Context, n *node) error {
+	err := p.Admit(ctx, n.guild, n.id)
+	if reason, denied := Denied(err); denied {
+		return p.settleWork(n.history(), reason)
+	}
+	return p.Fail(ctx, n.history(), time.Now(), cmp.Or(err, errors.New("its parent channel is not listed")))
+}
+
+// recheckFloor returns the id from which covered history is read again.
+func (p *pass) recheckFloor() int64 {
+	switch p.Recheck {
+	case 0:
+		return math.MaxInt64
+	case RecheckAll:
+		return 0
+	}
+	return snowflake.Floor(time.Now().Add(-p.Recheck))
+}
+
+// lay works out what to read from floor up: the gaps in covered, and all from
+// recheck up. With probe, it reads something even if nothing is due.
+func (j *job) lay(covered []snowflake.Range, floor, recheck int64, probe bool) {
+	j.top = j.last
+	if len(covered) > 0 {
+		j.top = max(j.top, covered[len(covered)-1].High)
+	}
+	all := snowflake.Range{High: j.top}
+	j.ranges = all.Without(covered)
+	j.whole = len(j.ranges) == 0 || j.ranges[0].Low >= floor
+	if recheck <= j.top {
+		j.ranges = append(j.ranges, snowflake.Range{Low: recheck, High: j.top})
+	}
+	// With no last_message_id, only a request tells whether a live channel is quiet.
+	if probe || j.last == 0 && j.top > 0 && j.seen && !j.archived {
+		j.ranges = append(j.ranges, snowflake.Range{Low: j.top, High: j.top})
+	}
+	var ranges []snowflake.Range
+	for _, r := range snowflake.Union(j.ranges) {
+		if r.High >= floor {
+			ranges = append(ranges, snowflake.Range{Low: max(r.Low, floor), High: r.High})
+		}
+	}
+	if len(ranges) == 0 && len(j.ranges) > 0 && j.last == 0 {
+		ranges = []snowflake.Range{{Low: floor, High: floor}}
+	}
+	j.ranges = ranges
+}
+
+// guess estimates a job's pages before its first. Threads carry a count. For a
+// channel there is only the time to cover, at a page a month.
+func (j *job) guess() float64 {
+	const month = 30 * 24 * time.Hour
+	var span time.Duration
+	for _, r := range j.ranges {
+		span += max(snowflake.TimeOf(r.High).Sub(snowflake.TimeOf(max(r.Low, j.id.Int()))), 0)
+	}
+	if !j.kind.IsThread() {
+		return 1 + float64(span)/float64(month)
+	}
+	share := min(float64(span+1)/float64(max(snowflake.TimeOf(j.top).Sub(j.id.Time()), 0)+1), 1)
+	return 1 + share*float64(max(j.messages, 0))/discord.MessagesPerPage
+}
