@@ -29,6 +29,8 @@ Examples:
 		Action:   run,
 		Commands: []*cli.Command{
 			// One line for each subcommand.
+			desktopCommand(),
+			filesCommand(),
 		},
 	})
 }
