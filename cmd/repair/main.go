@@ -31,6 +31,7 @@ Examples:
 		Action:   run,
 		Commands: []*cli.Command{
 			// One line for each subcommand.
+			indexCommand(),
 		},
 	})
 }

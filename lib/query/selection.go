@@ -1,0 +1,86 @@
+package query
+
+import (
+	"fmt"
+	"math"
+	"strings"
+	"time"
+
+	"guildpipe/lib/archive/db"
+	"guildpipe/lib/archive/find"
+	"guildpipe/lib/cmdline"
+	"guildpipe/lib/display"
+	"guildpipe/lib/search"
+	"guildpipe/lib/snowflake"
+)
+
+// A Selection is the filters as a person gave them. Guilds, channels and
+// authors are ids, names, mentions or links, and any one of each will do.
+type Selection struct {
+	Guilds, Channels, Authors []string
+	Has                       search.Traits
+	Since, Until              time.Time // from Since up to, but without, Until; zero for no bound
+	Deleted                   find.Deleted
+}
+
+// filter looks up the names in s.
+func (s *Selection) filter(tx *db.Tx) (f *find.Filter, err error) {
+	f = &find.Filter{Has: s.Has, Deleted: s.Deleted, IDs: snowflake.Range{High: math.MaxInt64}}
+	if !s.Since.IsZero() {
+		f.IDs.Low = snowflake.Floor(s.Since)
+	}
+	if !s.Until.IsZero() {
+		f.IDs.High = snowflake.Floor(s.Until) - 1
+	}
+	if f.Guilds, err = resolve("guild", s.Guilds, 1, find.Guilds(tx)); err != nil {
+		return nil, err
+	}
+	if f.Authors, err = resolve("author", s.Authors, 0, find.Authors(tx, f.Guilds)); err != nil {
+		return nil, err
+	}
+	if f.Channels, err = resolve("channel", s.Channels, 2, find.Channels(tx, f.Guilds)); err != nil || len(f.Channels) == 0 {
+		return f, err
+	}
+	f.Channels, err = find.Subtrees(tx, f.Channels)
+	return f, err
+}
+
+func resolve(noun string, names []string, linkDepth int, lookup find.Lookup) (find.Set, error) {
+	var ids []snowflake.ID
+	for _, typed := range names {
+		name := idOf(typed, linkDepth)
+		if name == "" {
+			return nil, cmdline.Usagef("--%s is empty; give a name or an id", noun)
+		}
+		exact, near, err := lookup(name)
+		switch {
+		case err != nil:
+			return nil, err
+		case len(exact) == 1:
+			ids = append(ids, exact[0].ID)
+		case len(exact) > 1:
+			return nil, cmdline.Usagef("%q is the name of %s; give --%s one of these ids:%s",
+				name, display.Plural(len(exact), noun), noun, listOf(exact))
+		case len(near) > 0:
+			return nil, cmdline.Usagef("the archive has no %s %q; these names are like it:%s", noun, name, listOf(near))
+		default:
+			return nil, cmdline.Usagef("the archive has no %s %q; check the spelling, or give the %[1]s's id", noun, name)
+		}
+	}
+	return find.NewSet(ids), nil
+}
+
+func listOf(candidates []find.Candidate) string {
+	const most = 20
+	var list strings.Builder
+	for _, c := range candidates[:min(len(candidates), most)] {
+		fmt.Fprintf(&list, "\n  %-19s  %s", display.Safe(string(c.ID)), display.Safe(c.Name))
+		if c.Detail != "" {
+			fmt.Fprintf(&list, "  (%s)", display.Safe(c.Detail))
+		}
+	}
+	if len(candidates) > most {
+		fmt.Fprintf(&list, "\n  and %s more", display.Count(len(candidates)-most))
+	}
+	return list.String()
+}
