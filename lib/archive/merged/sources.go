@@ -52,8 +52,8 @@ func Sources(tx *db.Tx) ([]Source, error) {
 	return all, err
 }
 
-// Save records the source, in place of any earlier record with its name.
-func (s *Source) Save(tx *db.Tx) error {
+// save records the source, in place of any earlier record with its name.
+func (s *Source) save(tx *db.Tx) error {
 	columns, err := json.Marshal(s.Columns)
 	if err != nil {
 		return err

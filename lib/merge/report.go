@@ -1,0 +1,38 @@
+package merge
+
+import (
+	"fmt"
+	"strings"
+
+	"guildpipe/lib/archive/merged"
+)
+
+// Report is what a merge did to the archive, or would do.
+type Report struct {
+	Source             string
+	Tables             []merged.Count // those that changed
+	Shards, ShardsRead int
+	// Skipped counts the rows of the shards read that the policy kept out.
+	Skipped int64
+}
+
+// Lines describes the report to a person.
+func (r *Report) Lines() []string {
+	head := "source " + r.Source
+	if r.Shards > 0 {
+		head += fmt.Sprintf(": read %d of %d shards", r.ShardsRead, r.Shards)
+	}
+	lines := []string{head}
+	for _, c := range r.Tables {
+		lines = append(lines, fmt.Sprintf("%s: %d added, %d changed, %d withdrawn", c.Table, c.Added, c.Changed, c.Withdrawn))
+	}
+	if r.Skipped > 0 {
+		lines = append(lines, fmt.Sprintf("%d rows kept out by this archive's policy", r.Skipped))
+	}
+	if len(r.Tables) == 0 {
+		lines = append(lines, "no row changes")
+	}
+	return lines
+}
+
+func (r *Report) String() string { return strings.Join(r.Lines(), "\n") }
