@@ -25,12 +25,13 @@ Examples:
   crawl --channel 1180000000000000001 --since 30d | admit | project | load
   crawl --recheck all | admit | project | load
   crawl --catalog-only | jq -r 'select(.record == "channel").raw.name'`,
-		Flags:    crawl.Flags(),
-		Action:   run,
+		Flags:  crawl.Flags(),
+		Action: run,
 		Commands: []*cli.Command{
 			// One line for each subcommand.
 			desktopCommand(),
 			filesCommand(),
+			tailCommand(),
 		},
 	})
 }

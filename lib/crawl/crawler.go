@@ -29,6 +29,8 @@ type Crawler struct {
 	Client *discord.Client
 	Gate   *gate.Gate
 	Log    *cmdline.Log
+	// Yield, if set, is called before each page is written, and may hold it back.
+	Yield func()
 
 	out       *stream.Writer
 	bot       atomic.Pointer[discord.Bot]
@@ -106,11 +108,17 @@ func (c *Crawler) Emit(record *stream.Record) error {
 	if record.At.IsZero() {
 		record.At = time.Now()
 	}
+	if record.Kind == stream.Page && c.Yield != nil {
+		c.Yield()
+	}
 	c.emitting.Lock()
 	defer c.emitting.Unlock()
 	c.Gate.Observe(record)
 	return local(c.out.Write(record))
 }
+
+// Degraded reports whether the run has recorded a failure that it has not settled.
+func (c *Crawler) Degraded() bool { return c.out.Degraded() }
 
 // Fail records that work failed with cause, in an attempt that began at the
 // given time. It returns an error only if the run cannot go on.

@@ -1,0 +1,51 @@
+package tail
+
+import (
+	"context"
+
+	"guildpipe/lib/crawl"
+	"guildpipe/lib/discord"
+	"guildpipe/lib/message"
+	"guildpipe/lib/stream"
+)
+
+// runErrand completes a partial update, and reads the text of attachments.
+func (t *tail) runErrand(online context.Context, e event) (err error) {
+	if e.guild == "" { // The lane keeps only the dispatch, and this one named no guild.
+		known, err := t.Gate.Channel(context.WithoutCancel(online), e.channel)
+		if known == nil {
+			return err
+		}
+		e.guild = known.GuildID
+	}
+	if e.partial {
+		if e.files, err = t.refetch(online, e); err != nil {
+			return err
+		}
+	}
+	receipts, err := t.ExtractNew(online, e.guild, e.channel, e.files)
+	if len(receipts) == 0 {
+		// Events cover nothing, so the page that will hold this message tries again.
+		return t.Conclude(crawl.EndsRun(context.WithoutCancel(online), err))
+	}
+	return t.Emit(&stream.Record{Kind: stream.Attachment, GuildID: e.guild, ChannelID: e.channel, MessageID: e.messages[0], Attachments: receipts})
+}
+
+// refetch passes on a partial update, with the whole message if it can be had.
+// The record keeps the event's time, so that a slow answer replaces nothing newer.
+func (t *tail) refetch(online context.Context, e event) ([]message.Attachment, error) {
+	record := e.record()
+	fetched, whole, cause := t.Fetch(online, e.guild, e.channel, e.messages[0])
+	if cause == nil {
+		record.Refetched = fetched.Raw
+	}
+	if err := t.Emit(record); err != nil {
+		return nil, err
+	}
+	t.status.passed(e)
+	_, denied := crawl.Denied(cause)
+	if cause == nil || denied || discord.IsUnknown(cause, discord.UnknownMessage) {
+		return whole.Attachments, nil
+	}
+	return nil, t.fail(e, cause)
+}
