@@ -87,3 +87,24 @@ func (r *Record) Channels() (changes []ChannelChange, err error) {
 	}
 	return changes, err
 }
+
+// Deleted returns the ids that a deletion event names. One that is not valid is "".
+func (r *Record) Deleted() []snowflake.ID {
+	var ids []snowflake.ID
+	if r.Kind == Event && r.Event == MessageDelete {
+		ids = append(ids, message.IDOf(gjson.Get(r.Raw, "id")))
+	} else if r.Kind == Event && r.Event == MessageDeleteBulk {
+		for _, id := range jsontext.Elements(gjson.Get(r.Raw, "ids")) {
+			ids = append(ids, message.IDOf(id))
+		}
+	}
+	return ids
+}
+
+// Size returns the number of messages that a content record concerns.
+func (r *Record) Size() int {
+	if r.Kind == Attachment {
+		return 1
+	}
+	return len(r.Messages()) + len(r.Deleted())
+}

@@ -16,8 +16,8 @@ import (
 // stages before it got the same signal, and are passing on what they hold.
 const drainTime = 800 * time.Millisecond
 
-// maxNamed is how many bad lines are named one by one.
-const maxNamed = 100
+// MaxNamed is how many bad lines are named one by one.
+const MaxNamed = 100
 
 // ErrTruncated says that a run's source died, or that its stream was cut.
 var ErrTruncated = errors.New("a run has no end record; what arrived whole is kept, and the next run fetches the rest")
@@ -91,8 +91,8 @@ func Process[T any](ctx context.Context, in Input, stage Stage[T]) (bad int, err
 	if err == nil {
 		err = s.pause()
 	}
-	if s.bad > maxNamed {
-		in.Warnf("%d more bad lines", s.bad-maxNamed)
+	if s.bad > MaxNamed {
+		in.Warnf("%d more bad lines", s.bad-MaxNamed)
 	}
 	if err == nil && ctx.Err() != nil {
 		return s.bad, ctx.Err()
@@ -202,7 +202,7 @@ func (s *sequencer[T]) pause() error {
 
 func (s *sequencer[T]) take(p prepared[T]) error {
 	if p.err != nil {
-		if s.bad++; s.bad <= maxNamed {
+		if s.bad++; s.bad <= MaxNamed {
 			s.warnf("%s: %v", p.place, p.err)
 		}
 		return nil
@@ -215,7 +215,7 @@ func (s *sequencer[T]) take(p prepared[T]) error {
 		s.open = &r.Place
 	case r.Kind == End:
 		s.open = nil
-	case r.Kind.Known():
+	case r.Kind.Known() && (r.Kind != Outcome || r.Seq != 0): // admit puts unnumbered outcomes among bare data.
 		s.open = &r.Place
 	}
 	return s.stage.Commit(p.record, p.value)

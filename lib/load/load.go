@@ -1,0 +1,110 @@
+// Package load commits a stream to the archive.
+//
+// Records are parsed on all cores, gathered into batches, and applied in stream
+// order by one goroutine, a transaction for each batch.
+package load
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"guildpipe/lib/archive"
+	"guildpipe/lib/archive/db"
+	"guildpipe/lib/cmdline"
+	"guildpipe/lib/snowflake"
+	"guildpipe/lib/stream"
+)
+
+// commitTime is how long after an interrupt the last batch may take to commit.
+const commitTime = 1700 * time.Millisecond
+
+// Options configures a load.
+type Options struct {
+	Archive string
+	Guild   snowflake.ID // for bare messages whose guild nothing else tells
+	Log     *cmdline.Log
+}
+
+// loader is what lasts from batch to batch.
+type loader struct {
+	Options
+	archive  *db.DB
+	run      run
+	trouble  stream.Trouble
+	tally    tally
+	progress progress
+	chores   chores
+}
+
+// Run loads in. It reports whether anything was rejected, or recorded as a
+// failure and not settled.
+func Run(ctx context.Context, in stream.Input, options Options) (degraded bool, err error) {
+	// What has been received is committed even after an interrupt, for a moment.
+	writing, abandon := context.WithCancel(context.WithoutCancel(ctx))
+	defer abandon()
+	defer context.AfterFunc(ctx, func() { time.AfterFunc(commitTime, abandon) })()
+
+	l := &loader{Options: options, progress: progress{out: options.Log.Terminal()}}
+	if l.archive, err = archive.Open(ctx, options.Archive); err != nil {
+		return false, err
+	}
+	l.archive.Waiting = func() { l.Log.Warnf("waiting for another program to finish writing to the archive") }
+
+	reading, stopReading := context.WithCancel(ctx)
+	defer stopReading()
+	batches := newQueue()
+	written := make(chan error, 1)
+	go func() {
+		written <- l.write(writing, batches)
+		batches.abandon()
+		stopReading()
+	}()
+	bad, readErr := stream.Process(reading, in, stream.Stage[*item]{
+		Prepare: prepare,
+		Commit:  func(_ *stream.Record, it *item) error { return batches.push(it) },
+	})
+	batches.close()
+	if err = <-written; err == nil {
+		err = readErr
+	}
+	l.progress.finish()
+	l.tally.others.in += bad
+	l.tally.others.rejected += bad
+	l.tally.report(l.Log, l.trouble.Count())
+	return l.tally.rejected() || l.trouble.Count() > 0, errors.Join(err, l.archive.Close())
+}
+
+func (l *loader) write(ctx context.Context, batches *queue) error {
+	for {
+		items, more := batches.next(l.idleAfter())
+		var err error
+		if len(items) > 0 {
+			err = l.commit(ctx, items)
+		} else if more {
+			err = l.idle(ctx)
+		}
+		if err != nil || !more {
+			return err
+		}
+	}
+}
+
+func (l *loader) commit(ctx context.Context, items []*item) error {
+	counted := l.tally
+	err := l.archive.Write(ctx, func(tx *db.Tx) error {
+		b := newBatch(l, tx)
+		for _, it := range items {
+			if err := b.apply(it); err != nil {
+				return err
+			}
+		}
+		return b.finish()
+	})
+	if err != nil {
+		l.tally = counted // Only what is committed counts.
+		return err
+	}
+	l.progress.show(l.run.done, l.tally.messages.in)
+	return nil
+}

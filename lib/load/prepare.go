@@ -1,0 +1,138 @@
+package load
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"strings"
+
+	"guildpipe/lib/archive/messages"
+	"guildpipe/lib/jsontext"
+	"guildpipe/lib/message"
+	"guildpipe/lib/search"
+	"guildpipe/lib/snowflake"
+	"guildpipe/lib/stream"
+	"guildpipe/lib/text"
+)
+
+// item is a record with all the work done that needs no archive, so that the
+// one goroutine that writes has only SQL left to do.
+type item struct {
+	*stream.Record
+	sightings []messages.Observation
+	rejects   []reject
+	// altered says that a page's messages are not those that its source saw.
+	altered bool
+}
+
+// reject is a message that cannot be read.
+type reject struct {
+	id  snowflake.ID // if it has one
+	err error
+}
+
+func prepare(r *stream.Record) (*item, error) {
+	it := &item{Record: r}
+	objects := r.Messages()
+	projections := r.Projections(objects)
+	it.sightings = make([]messages.Observation, 0, len(objects))
+	ids := make([]snowflake.ID, len(objects))
+	for i, object := range objects {
+		o := messages.Observation{At: r.At, Via: viaOf(r), Attempts: r.Attachments}
+		if r.Import != "" || r.Kind == stream.Bare {
+			o.Origin = message.Imported
+		}
+		var projection *text.Projection
+		if projections != nil {
+			projection = &projections[i]
+		}
+		err := read(&o, r, object, projection)
+		if ids[i] = o.ID; err != nil {
+			it.rejects = append(it.rejects, reject{o.ID, err})
+			continue
+		}
+		place(&o, r, cmp.Or(r.GuildID, o.GuildID))
+		it.sightings = append(it.sightings, o)
+	}
+	it.altered = r.Kind == stream.Page && r.Covers != nil && r.Digest != stream.DigestOf(ids)
+	return it, nil
+}
+
+func viaOf(r *stream.Record) messages.Via {
+	switch {
+	case r.Kind == stream.Bare:
+		return messages.ViaBare
+	case r.Kind == stream.Message && r.Import == "":
+		return messages.ViaLookup
+	case r.Kind != stream.Event:
+		return messages.ViaPage
+	case r.Event == stream.MessageCreate:
+		return messages.ViaCreate
+	case strings.HasPrefix(r.Refetched, "{"):
+		return messages.ViaRefetch
+	}
+	return messages.ViaUpdate
+}
+
+func read(o *messages.Observation, r *stream.Record, object string, projection *text.Projection) (err error) {
+	if r.Kind == stream.Bare && message.IsRow(object) {
+		return readRow(o, object)
+	}
+	if o.Message, err = message.Parse(object); err != nil {
+		return err
+	}
+	if r.Kind != stream.Bare && o.ChannelID != r.ChannelID {
+		return fmt.Errorf("message %s is of channel %s, not %s", o.ID, o.ChannelID, r.ChannelID)
+	}
+	if projection != nil && r.Import != message.Desktop {
+		messages.Project(&o.Row, *projection)
+	} else {
+		messages.LeaveUnprojected(&o.Row)
+	}
+	return nil
+}
+
+// readRow takes a messages row. Its columns are derived from its raw JSON again,
+// unless that is a receipt, an import's, or a tombstone's.
+func readRow(o *messages.Observation, object string) (err error) {
+	if o.Row, err = message.ParseRow(object); err != nil {
+		return err
+	}
+	row := o.Row
+	if err := jsontext.Check(row.Raw); err != nil {
+		return fmt.Errorf("the raw_json of message %s is %w", row.ID, err)
+	}
+	parts, err := text.ParseParts(row.Parts)
+	if err != nil {
+		return fmt.Errorf("message %s: %w", row.ID, err)
+	}
+	o.Carried, o.UpdatedAt = text.Extracted(parts), ""
+	format := message.FormatOf(&row)
+	if format == message.Desktop || row.DeletedAt != "" && row.Content == "" && row.AuthorID == "" {
+		return nil
+	}
+	m, err := message.Parse(row.Raw)
+	if err == nil && (m.ID != row.ID || m.ChannelID != row.ChannelID || m.Content != row.Content) {
+		err = errors.New("raw_json has another id, channel or content than its row")
+	}
+	if err != nil {
+		return fmt.Errorf("message %s: %w", row.ID, err)
+	}
+	o.Message = m
+	o.GuildID, o.DeletedAt = cmp.Or(row.GuildID, m.GuildID), row.DeletedAt
+	if row.TextVersion == text.Version {
+		messages.Project(&o.Row, text.Project(row.Raw, o.Carried))
+	} else {
+		messages.LeaveUnprojected(&o.Row)
+	}
+	return nil
+}
+
+// place gives a message its guild, and what depends on that.
+func place(o *messages.Observation, r *stream.Record, guild snowflake.ID) {
+	o.GuildID = guild
+	if r.Import == message.Desktop {
+		o.Raw = o.Receipt()
+	}
+	o.Terms = search.Terms(&o.Row)
+}

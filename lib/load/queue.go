@@ -1,0 +1,90 @@
+package load
+
+import (
+	"errors"
+	"sync"
+	"time"
+)
+
+const (
+	// batchBytes bounds a batch, and so memory: one is written while the next fills.
+	batchBytes = 12 << 20
+	// itemBytes is what a record costs beside its line.
+	itemBytes = 1 << 10
+	// linger is how long a record waits for others to share its transaction.
+	linger = 100 * time.Millisecond
+)
+
+var errAbandoned = errors.New("the archive can no longer be written")
+
+// queue gathers items into batches, so that the writer never holds the write
+// lock while it waits for input.
+type queue struct {
+	mu        sync.Mutex
+	changed   sync.Cond
+	items     []*item
+	bytes     int
+	first     time.Time // when the oldest item came
+	closed    bool
+	abandoned bool
+}
+
+func newQueue() *queue {
+	q := &queue{}
+	q.changed.L = &q.mu
+	return q
+}
+
+// push adds an item, waiting while a whole batch is waiting.
+func (q *queue) push(it *item) error {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	for q.bytes >= batchBytes && !q.abandoned {
+		q.changed.Wait()
+	}
+	if q.abandoned {
+		return errAbandoned
+	}
+	q.items, q.bytes = append(q.items, it), q.bytes+len(it.Line)+itemBytes
+	if len(q.items) == 1 {
+		q.first = time.Now()
+	}
+	if len(q.items) == 1 || q.bytes >= batchBytes {
+		q.changed.Broadcast()
+	}
+	return nil
+}
+
+// next returns a batch, or none if no item comes within idle. more is false with the last.
+func (q *queue) next(idle time.Duration) (items []*item, more bool) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	for deadline := time.Now().Add(idle); !q.closed && q.bytes < batchBytes; {
+		if len(q.items) > 0 {
+			deadline = q.first.Add(linger)
+		}
+		wait := time.Until(deadline)
+		if wait <= 0 {
+			break
+		}
+		alarm := time.AfterFunc(wait, func() { q.signal(func() {}) })
+		q.changed.Wait()
+		alarm.Stop()
+	}
+	items, q.items, q.bytes = q.items, nil, 0
+	q.changed.Broadcast()
+	return items, !q.closed
+}
+
+// close says that no more items will come.
+func (q *queue) close() { q.signal(func() { q.closed = true }) }
+
+// abandon says that no more will be taken.
+func (q *queue) abandon() { q.signal(func() { q.abandoned = true }) }
+
+func (q *queue) signal(change func()) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	change()
+	q.changed.Broadcast()
+}
