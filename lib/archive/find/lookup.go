@@ -81,7 +81,7 @@ func ifIndexed(tx *db.Tx, id snowflake.ID, facet search.Facet) ([]Candidate, err
 
 func newestWith(tx *db.Tx, facet search.Facet) (id snowflake.ID, found bool, err error) {
 	found, err = tx.Get(`SELECT rowid FROM guildpipe_search WHERE guildpipe_search MATCH ? ORDER BY rowid DESC LIMIT 1`,
-		search.Query{}.Expression([]search.Facet{facet})).Scan(&id)
+		search.Query{}.Expression([]search.Facet{facet})).Scan(db.Text(&id))
 	return id, found, err
 }
 
