@@ -109,3 +109,15 @@ func (c *Catalog) withholdsChannel(ch *Channel) bool {
 func (c *Catalog) withholdsGuild(id snowflake.ID) bool {
 	return c.Withheld[id] && c.Channels[id] == nil
 }
+
+// GuildIDs returns the stored guilds in order, with or without those only merged.
+func (c *Catalog) GuildIDs(merged bool) []snowflake.ID {
+	var ids []snowflake.ID
+	for id, guild := range c.Guilds {
+		if id != snowflake.DirectMessages && (merged || !guild.Origin.Merged()) {
+			ids = append(ids, id)
+		}
+	}
+	slices.SortFunc(ids, snowflake.Compare)
+	return ids
+}

@@ -30,7 +30,7 @@ const (
 	Nameless                 // a published thread whose name may repeat a message that is not
 	Stub                     // a category that is published only as its children's parent
 	Hidden                   // not published
-	Denied                   // withheld
+	Denied                   // withheld, or direct messages
 )
 
 // Open reports whether the channel and its messages are published.
@@ -75,7 +75,7 @@ func NewRules(catalog *Catalog, filter publication.Filter) *Rules {
 
 func (r *Rules) standingOf(ch *Channel, reason Reason) Standing {
 	switch {
-	case reason == Withheld:
+	case reason == Withheld || reason == DirectMessage:
 		return Denied
 	case reason != "":
 		return Hidden

@@ -3,6 +3,7 @@ package publication
 import (
 	"encoding/json"
 	"fmt"
+	"slices"
 	"time"
 
 	"guildpipe/lib/snowflake"
@@ -66,6 +67,12 @@ type Filter struct {
 	Guilds        []snowflake.ID `json:"guilds,omitempty"` // sorted; none means all
 	IncludeNSFW   bool           `json:"include_nsfw"`
 	IncludeMerged bool           `json:"include_merged"`
+}
+
+// Equal reports whether two filters choose the same rows.
+func (f Filter) Equal(g Filter) bool {
+	return f.PublicOnly == g.PublicOnly && f.IncludeNSFW == g.IncludeNSFW && f.IncludeMerged == g.IncludeMerged &&
+		slices.Equal(f.Guilds, g.Guilds)
 }
 
 // ShardPath returns the path, from the folder, of a table's shard.

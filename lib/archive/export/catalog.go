@@ -4,6 +4,7 @@ import (
 	"database/sql"
 	"fmt"
 
+	"guildpipe/lib/archive/catalog"
 	"guildpipe/lib/archive/db"
 	"guildpipe/lib/message"
 	"guildpipe/lib/public"
@@ -20,12 +21,14 @@ func Catalog(tx *db.Tx) (*public.Catalog, error) {
 		Channels: map[snowflake.ID]*public.Channel{},
 		Withheld: map[snowflake.ID]bool{},
 	}
-	withheld, err := db.Column[snowflake.ID](tx.Get(`SELECT value FROM guildpipe_policy WHERE rule = 'withhold'`))
+	policy, err := catalog.Policy(tx)
 	if err != nil {
 		return nil, err
 	}
-	for _, id := range withheld {
-		c.Withheld[id] = id != ""
+	for _, id := range policy.Withheld {
+		if id != "" { // Or it would match every absent id.
+			c.Withheld[id] = true
+		}
 	}
 	var origin message.Origin
 	guilds := newScanner(publication.Guilds, &origin)

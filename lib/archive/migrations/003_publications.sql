@@ -36,7 +36,7 @@ CREATE TABLE guildpipe_folder_links (
 CREATE INDEX guildpipe_messages_by_source ON messages (reply_to_message_id) WHERE reply_to_message_id IS NOT NULL;
 
 -- Changes that bear on a publication and that the change feed cannot tell: it
--- leaves out events, marks and origins, and names a deleted attachment or
+-- leaves out marks and origins, and names a deleted event, attachment or
 -- mention by its own key, not its message's. Only an archive that publishes
 -- writes here, and only the newest entries are kept.
 CREATE TABLE guildpipe_touched (
