@@ -3,6 +3,7 @@ package archive
 import (
 	"context"
 	"embed"
+	"errors"
 	"fmt"
 	"io/fs"
 	"strconv"
@@ -10,6 +11,7 @@ import (
 
 	"guildpipe/lib/archive/db"
 	"guildpipe/lib/archive/feed"
+	"guildpipe/lib/archive/legacy"
 )
 
 // Schema is the PRAGMA user_version of every archive that we write.
@@ -28,6 +30,8 @@ type version struct {
 }
 
 func (v version) current() bool { return v.migration == latestMigration() }
+
+func (v version) discrawl() bool { return !v.empty && v.migration == 0 }
 
 func migrationFiles() []fs.DirEntry {
 	files, _ := migrations.ReadDir("migrations") // The compiler has checked that it is there.
@@ -54,20 +58,20 @@ func versionOf(ctx context.Context, d *db.DB) (v version, err error) {
 
 // readVersion fails for a file that we must not touch.
 func readVersion(tx *db.Tx, path string) (v version, err error) {
-	var tables, known, ours int
-	_, err = tx.Get(`SELECT (SELECT user_version FROM pragma_user_version), count(*),
-			count(*) FILTER (WHERE name IN ('guilds', 'channels', 'messages', 'sync_state')),
-			count(*) FILTER (WHERE name = 'guildpipe_meta')
-		FROM sqlite_schema WHERE type = 'table'`).Scan(&v.schema, &tables, &known, &ours)
+	var objects, ours int
+	_, err = tx.Get(`SELECT (SELECT user_version FROM pragma_user_version), count(*), count(*) FILTER (WHERE name = 'guildpipe_meta')
+		FROM sqlite_schema`).Scan(&v.schema, &objects, &ours)
 	if err == nil && ours > 0 {
 		_, err = tx.Get(`SELECT value FROM guildpipe_meta WHERE key = 'migration'`).Scan(&v.migration)
 	}
-	v.empty = tables == 0
+	if v.empty = objects == 0; err == nil && v.discrawl() {
+		err = legacy.Check(tx)
+	}
 	switch {
-	case err != nil:
+	case errors.Is(err, legacy.ErrForeign) && v.schema <= Schema:
+		return v, fmt.Errorf("%s is a SQLite file, but %w; check --db", path, err)
+	case err != nil && !errors.Is(err, legacy.ErrForeign):
 		return v, err
-	case !v.empty && known < 4:
-		return v, fmt.Errorf("%s is a SQLite file, but not a guildpipe or discrawl archive; check --db", path)
 	case v.schema > Schema || v.migration > latestMigration():
 		return v, fmt.Errorf("%s was written by a newer program (schema %d, migration %d); upgrade guildpipe",
 			path, v.schema, v.migration)
@@ -78,20 +82,11 @@ func readVersion(tx *db.Tx, path string) (v version, err error) {
 // migrate brings a file to the current format, with its change feed in order,
 // in one transaction. It takes no write lock if there is nothing to do.
 func migrate(ctx context.Context, d *db.DB) error {
-	now, ready := time.Now(), false
-	err := d.Read(ctx, func(tx *db.Tx) error {
-		v, err := readVersion(tx, d.Path())
-		if err != nil || !v.current() {
-			return err
-		}
-		if intact, err := feed.Intact(tx); err != nil || !intact {
-			return err
-		}
-		overdue, err := feed.Overdue(tx, now)
-		ready = !overdue
+	var ready bool
+	if err := d.Read(ctx, func(tx *db.Tx) (err error) {
+		ready, err = inOrder(tx, d.Path())
 		return err
-	})
-	if err != nil {
+	}); err != nil {
 		return err
 	}
 	if err := d.Pragma(ctx, writerSettings); err != nil || ready {
@@ -99,27 +94,62 @@ func migrate(ctx context.Context, d *db.DB) error {
 	}
 	return d.Write(ctx, func(tx *db.Tx) error {
 		v, err := readVersion(tx, d.Path()) // Another process may have got the lock first.
-		if err == nil {
-			err = upgrade(tx, v)
+		if err != nil {
+			return err
 		}
-		if err == nil {
-			err = feed.Install(tx, now)
+		now := time.Now()
+		if err := upgrade(tx, v, now); err != nil {
+			return fmt.Errorf("upgrading %s, which is left as it was: %w", d.Path(), err)
 		}
-		if err == nil {
-			err = feed.Compact(tx, now)
+		if err := feed.Install(tx, now); err != nil {
+			return err
 		}
-		return err
+		return feed.Compact(tx, now)
 	})
 }
 
-// upgrade runs the migrations that a file lacks. The first only creates what is
-// absent, and always runs: it puts back a table of the feed that was dropped.
-func upgrade(tx *db.Tx, v version) error {
+func inOrder(tx *db.Tx, path string) (bool, error) {
+	if v, err := readVersion(tx, path); err != nil || !v.current() {
+		return false, err
+	}
+	if revisited, err := legacy.Revisited(tx); err != nil || revisited {
+		return false, err
+	}
+	if intact, err := feed.Intact(tx); err != nil || !intact {
+		return false, err
+	}
+	overdue, err := feed.Overdue(tx, time.Now())
+	return !overdue, err
+}
+
+// upgrade runs the migrations that a file lacks, and takes in what discrawl wrote.
+func upgrade(tx *db.Tx, v version, now time.Time) error {
+	revisited, err := legacy.Revisited(tx)
+	if err == nil && (v.discrawl() || revisited) {
+		err = legacy.Prepare(tx)
+	}
+	if err == nil {
+		err = runMigrations(tx, v.migration)
+	}
+	switch {
+	case err != nil:
+		return err
+	case v.discrawl():
+		return legacy.Adopt(tx, now)
+	case revisited:
+		return legacy.Readopt(tx, now)
+	}
+	return nil
+}
+
+// runMigrations always runs the first, which only creates what is absent: it
+// puts back a table of the feed that was dropped.
+func runMigrations(tx *db.Tx, after int) error {
 	if err := feed.NoteLosses(tx); err != nil {
 		return err
 	}
 	for i, file := range migrationFiles() {
-		if i > 0 && numberOf(file) <= v.migration {
+		if i > 0 && numberOf(file) <= after {
 			continue
 		}
 		script, err := migrations.ReadFile("migrations/" + file.Name())

@@ -66,23 +66,11 @@ func (w *Writer) Insert(row *message.Row, terms string, origin message.Origin) (
 // Update replaces a stored message with row. An UpdatedAt that is empty or as it
 // was advances. Vectors of text that changes or is deleted are retired.
 func (w *Writer) Update(old *Stored, row *message.Row, origin message.Origin) error {
-	if err := w.settle(old); err != nil {
-		return err
-	}
 	next := *row
-	if next.UpdatedAt == "" || next.UpdatedAt == old.UpdatedAt {
-		next.UpdatedAt = stamp.Format(w.now)
-		if last := stamp.Parse(old.UpdatedAt); !w.now.After(last) {
-			next.UpdatedAt = stamp.Format(last.Add(time.Nanosecond))
-		}
-	}
-	if old.checkedAt.IsZero() && origin == message.Collected && old.Origin == message.Collected {
-		w.sighted(old, old.SeenAt(), true) // updated_at is about to stop being the fence.
-	}
-	if err := w.retireVectors(&old.Row, &next); err != nil {
+	if err := w.supersede(old, &next, origin); err != nil {
 		return err
 	}
-	w.reindex(&old.Row, &next)
+	w.reindex(old.ID, indexTerms(&old.Row), indexTerms(&next))
 	if origin != old.Origin {
 		if err := w.SetOrigin(old, origin); err != nil {
 			return err
@@ -93,6 +81,23 @@ func (w *Writer) Update(old *Stored, row *message.Row, origin message.Origin) er
 	return w.tx.Do(`UPDATE messages SET (guild_id, channel_id, author_id, message_type, created_at, edited_at, deleted_at, content,
 			normalized_content, reply_to_message_id, pinned, has_attachments, raw_json, updated_at, text_parts_json, text_version)
 		= (?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15, ?16, ?17) WHERE id = ?1`, appendValues(nil, &next)...)
+}
+
+// supersede dates a message's next version, and puts away what belongs to the old one.
+func (w *Writer) supersede(old *Stored, next *message.Row, origin message.Origin) error {
+	if err := w.settle(old); err != nil {
+		return err
+	}
+	if next.UpdatedAt == "" || next.UpdatedAt == old.UpdatedAt {
+		next.UpdatedAt = stamp.Format(w.now)
+		if last := stamp.Parse(old.UpdatedAt); !w.now.After(last) {
+			next.UpdatedAt = stamp.Format(last.Add(time.Nanosecond))
+		}
+	}
+	if old.checkedAt.IsZero() && origin == message.Collected && old.Origin == message.Collected {
+		w.sighted(old, old.SeenAt(), true) // updated_at is about to stop being the fence.
+	}
+	return w.retireVectors(&old.Row, next)
 }
 
 // SetOrigin changes where a message is known from, and nothing else.
@@ -132,18 +137,19 @@ func (w *Writer) Remove(old *Stored) error {
 	return old.row().Forget(w.tx)
 }
 
-func (w *Writer) reindex(old, next *message.Row) {
-	var before, after string
-	if old.DeletedAt == "" {
-		before = search.Terms(old)
+// indexTerms returns what the search index holds for a row: nothing, for a tombstone.
+func indexTerms(row *message.Row) string {
+	if row.DeletedAt != "" {
+		return ""
 	}
-	if next.DeletedAt == "" {
-		after = search.Terms(next)
-	}
+	return search.Terms(row)
+}
+
+func (w *Writer) reindex(id snowflake.ID, before, after string) {
 	if before == after {
 		return
 	}
-	key := Key(old.ID)
+	key := Key(id)
 	if before != "" {
 		w.index = append(w.index, keyed[string]{key: key})
 	}

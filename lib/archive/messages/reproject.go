@@ -1,0 +1,51 @@
+package messages
+
+import (
+	"slices"
+	"strings"
+
+	"guildpipe/lib/message"
+	"guildpipe/lib/text"
+)
+
+// Reprojection is new text for a stored message, with the costly work done.
+type Reprojection struct {
+	old           *Stored
+	next          message.Row
+	before, after string // search terms
+}
+
+// NewReprojection prepares to give a message a projection. It needs no Writer,
+// so that it can run on another goroutine.
+func NewReprojection(old *Stored, p text.Projection) *Reprojection {
+	r := &Reprojection{old: old, next: old.Row}
+	Project(&r.next, p)
+	r.before, r.after = indexTerms(&old.Row), indexTerms(&r.next)
+	return r
+}
+
+// rowsPerReprojection spreads the fixed cost of a statement that fires triggers.
+const rowsPerReprojection = 128
+
+// Reproject is Update for many messages of which only the text changes. It
+// writes no other column, which spares the table's indexes.
+func (w *Writer) Reproject(list []*Reprojection) error {
+	for chunk := range slices.Chunk(list, rowsPerReprojection) {
+		const columns = 4
+		args := make([]any, columns*rowsPerReprojection) // Rows left NULL match no message.
+		for i, r := range chunk {
+			if err := w.supersede(r.old, &r.next, r.old.Origin); err != nil {
+				return err
+			}
+			w.reindex(r.old.ID, r.before, r.after)
+			r.old.Row, w.touched[r.old.ID] = r.next, r.old
+			copy(args[columns*i:], []any{string(r.next.ID), r.next.Normalized, r.next.Parts, r.next.UpdatedAt})
+		}
+		if err := w.tx.Do(`UPDATE messages SET (normalized_content, text_parts_json, updated_at, text_version) = (column2, column3, column4, ?1)
+			FROM (VALUES `+strings.Repeat(",(?,?,?,?)", rowsPerReprojection)[1:]+`) WHERE id = column1`,
+			append([]any{text.Version}, args...)...); err != nil {
+			return err
+		}
+	}
+	return nil
+}
