@@ -35,7 +35,7 @@ Examples:
 }
 
 func commands() []*cli.Command {
-	return []*cli.Command{searchCommand(), messagesCommand(), sqlCommand(), statusCommand(), channelsCommand(), verifyCommand()}
+	return []*cli.Command{searchCommand(), messagesCommand(), sqlCommand(), statusCommand(), channelsCommand(), changesCommand(), verifyCommand()}
 }
 
 // read runs fn with the archive open and the output chosen.

@@ -8,7 +8,9 @@ package feed
 
 import (
 	"database/sql"
+	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/tidwall/gjson"
 
@@ -34,6 +36,24 @@ const (
 // Tables lists the tables, each before those that refer to it.
 func Tables() []Table {
 	return []Table{Guilds, Channels, Members, Messages, Events, Attachments, Mentions, AttachmentHistory, EmbeddingHistory}
+}
+
+// ParseTables checks names that a person gave. None means all.
+func ParseTables(names []string) ([]Table, error) {
+	var tables []Table
+	for _, name := range names {
+		for part := range strings.SplitSeq(name, ",") {
+			table := Table(strings.ToLower(strings.TrimSpace(part)))
+			if !slices.Contains(Tables(), table) {
+				return nil, fmt.Errorf("the feed has no table %q; choose from %s", part, strings.Trim(fmt.Sprint(Tables()), "[]"))
+			}
+			tables = append(tables, table)
+		}
+	}
+	if len(tables) == 0 {
+		return Tables(), nil
+	}
+	return tables, nil
 }
 
 // key returns the columns of the primary key.
