@@ -28,9 +28,11 @@ Examples:
 			&cli.IntFlag{Name: "limit", Value: repair.DefaultLimit, Usage: "take up at most `N` failures, and the attachments of as many messages"},
 			&cli.BoolFlag{Name: "now", Usage: "also retry attachments that are waiting after repeated failures", DisableDefaultText: true},
 		}, crawl.SourceFlags()...),
-		Action:   run,
+		Action: run,
 		Commands: []*cli.Command{
 			// One line for each subcommand.
+			textCommand(),
+			embeddingsCommand(),
 			indexCommand(),
 		},
 	})

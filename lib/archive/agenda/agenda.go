@@ -2,8 +2,8 @@
 // look at: those of channels that have come into scope, and those that the
 // change feed names. Ingest pays nothing for it.
 //
-// Every method writes, and what it hands out counts as seen once the
-// transaction commits, so the job must act on it in the same transaction.
+// What it hands out counts as seen once the transaction commits, so the job
+// must act on it in the same transaction.
 package agenda
 
 import (
@@ -38,26 +38,46 @@ func Of(tx *db.Tx, job Job) (*Agenda, error) {
 
 const allowedChannels = `FROM channels WHERE collection_scope = 'allowed' AND scope_policy = ?1`
 
-// Admits reports whether a channel was decided allowed under the present
-// policy. If not, all of its messages are handed out again when it is.
-func (a *Agenda) Admits(channel snowflake.ID) (bool, error) {
-	if allowed, known := a.allowed[channel]; known {
-		return allowed, nil
+// Allows reports whether a channel was decided allowed under the present policy.
+func (a *Agenda) Allows(channel snowflake.ID) (allowed bool, err error) {
+	allowed, known := a.allowed[channel]
+	if !known {
+		_, err = a.tx.Get(`SELECT 1 `+allowedChannels+` AND id = ?2`, a.Policy, string(channel)).Scan(&allowed)
+		a.allowed[channel] = allowed
 	}
-	var allowed bool
-	_, err := a.tx.Get(`SELECT 1 `+allowedChannels+` AND id = ?2`, a.Policy, string(channel)).Scan(&allowed)
-	if err == nil && !allowed {
-		err = a.tx.Do(`DELETE FROM guildpipe_agenda WHERE job = ? AND channel_id = ?`, a.job, channel)
-	}
-	a.allowed[channel] = allowed
 	return allowed, err
 }
 
-// Fill puts every message that is in scope on the agenda.
-func (a *Agenda) Fill() error { return a.reset(`''`) }
+// Postpone notes that the job passed over a channel's messages for their scope.
+// All of them are handed out again once it is allowed, as it may be already.
+func (a *Agenda) Postpone(channel snowflake.ID) error {
+	if err := a.tx.Do(`DELETE FROM guildpipe_agenda WHERE job = ? AND channel_id = ?`, string(a.job), string(channel)); err != nil {
+		return err
+	}
+	return a.admit(channel)
+}
 
-// Clear empties the agenda, for a job that is about to go through every message by itself.
-func (a *Agenda) Clear() error { return a.reset(`NULL`) }
+// admit puts an allowed channel on the agenda, unless the job has been through it.
+func (a *Agenda) admit(channel snowflake.ID) error {
+	return a.tx.Do(`INSERT OR IGNORE INTO guildpipe_agenda (job, channel_id, after_id) SELECT ?2, id, '' `+allowedChannels+` AND id = ?3`,
+		a.Policy, string(a.job), string(channel))
+}
+
+// Serve says what the job is working towards, such as a model. If the agenda was
+// kept for anything else, every message that is in scope goes back on it.
+func (a *Agenda) Serve(purpose string) error {
+	if last, err := state.Meta(a.tx, a.purposeKey()); err != nil || last == purpose {
+		return err
+	}
+	return errors.Join(state.SetMeta(a.tx, a.purposeKey(), purpose), a.fill())
+}
+
+// Clear is Serve for a job that is about to go through every message by itself.
+func (a *Agenda) Clear(purpose string) error {
+	return errors.Join(state.SetMeta(a.tx, a.purposeKey(), purpose), a.reset(`NULL`))
+}
+
+func (a *Agenda) fill() error { return a.reset(`''`) }
 
 func (a *Agenda) reset(afterID string) error {
 	if err := a.tx.Do(`DELETE FROM guildpipe_agenda WHERE job = ?`, a.job); err != nil {
@@ -70,7 +90,8 @@ func (a *Agenda) reset(afterID string) error {
 	return a.moveToHead()
 }
 
-func (a *Agenda) cursorKey() state.MetaKey { return state.MetaKey("agenda:" + a.job) }
+func (a *Agenda) cursorKey() state.MetaKey  { return state.MetaKey(a.job + ":cursor") }
+func (a *Agenda) purposeKey() state.MetaKey { return state.MetaKey(a.job + ":purpose") }
 
 func (a *Agenda) moveToHead() error {
 	head, err := feed.Head(a.tx)
@@ -103,7 +124,7 @@ func (a *Agenda) Unseen(fn func() error) error {
 
 // Next hands out up to limit messages, perhaps none, and reports whether the
 // agenda was already empty. A message may since have been removed or have left
-// scope: the job asks Admits about each that it has work for.
+// scope: the job asks Allows about each that it has work for.
 func (a *Agenda) Next(limit int) (ids []snowflake.ID, empty bool, err error) {
 	if ids, err = a.sweep(limit); err != nil || len(ids) > 0 {
 		return ids, false, err
@@ -117,8 +138,7 @@ func (a *Agenda) Next(limit int) (ids []snowflake.ID, empty bool, err error) {
 		case c.Table == feed.Messages:
 			ids = append(ids, snowflake.ID(c.Key[0]))
 		case c.Table == feed.Channels && c.Op != feed.Delete:
-			return a.tx.Do(`INSERT OR IGNORE INTO guildpipe_agenda (job, channel_id, after_id) SELECT ?2, id, '' `+allowedChannels+` AND id = ?3`,
-				a.Policy, string(a.job), c.Key[0])
+			return a.admit(snowflake.ID(c.Key[0]))
 		}
 		return nil
 	})
@@ -136,7 +156,7 @@ func (a *Agenda) startOver() error {
 	if err := feed.Install(a.tx, time.Now()); err != nil {
 		return err
 	}
-	return a.Fill()
+	return a.fill()
 }
 
 // sweep hands out the messages of channels that the job has not been through.

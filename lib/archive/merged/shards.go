@@ -67,7 +67,7 @@ func (m *Merger) SaveShard(shard Shard, lines []Line) error {
 	packed := make([]byte, 0, len(lines)*lineHead)
 	for _, line := range lines {
 		packed = binary.LittleEndian.AppendUint64(packed, line.Digest)
-		packed = binary.LittleEndian.AppendUint64(packed, uint64(line.ID)) //nolint:gosec // Ids are positive.
+		packed = binary.LittleEndian.AppendUint64(packed, uint64(line.ID))  //nolint:gosec // Ids are positive.
 		packed = append(append(packed, byte(len(line.Part))), line.Part...) //nolint:gosec // At most maxPart.
 	}
 	skipped, err := json.Marshal(shard.Skipped)

@@ -7,18 +7,12 @@ import (
 	"guildpipe/lib/archive/agenda"
 	"guildpipe/lib/archive/db"
 	"guildpipe/lib/archive/ledger"
-	"guildpipe/lib/archive/state"
 	"guildpipe/lib/failure"
 	"guildpipe/lib/snowflake"
 	"guildpipe/lib/stamp"
 )
 
-const (
-	job agenda.Job = "embeddings"
-	// modelKey holds the model that the agenda has been kept for. There is one
-	// queue, with one row for a message, so it serves one model at a time.
-	modelKey state.MetaKey = "embeddings:model"
-)
+const job agenda.Job = "embeddings"
 
 // Queue is the messages that need a vector of one model, within one write transaction.
 type Queue struct {
@@ -60,28 +54,24 @@ func (q *Queue) look(id snowflake.ID) (s subject, err error) {
 	if err != nil || !found || s.guild == snowflake.DirectMessages || strings.TrimSpace(s.text) == "" {
 		return s, err
 	}
-	if embedded {
+	allowed, err := q.agenda.Allows(s.channel)
+	switch {
+	case embedded:
 		s.need = reuse
-	} else if allowed, err := q.agenda.Admits(s.channel); allowed {
+	case allowed:
 		s.need = vector
-	} else {
-		return s, err
+	case err == nil:
+		err = q.agenda.Postpone(s.channel)
 	}
-	return s, nil
+	return s, err
 }
 
 // Discover looks at up to limit messages that are new, changed or newly in
 // scope, and queues those that need a vector. It reports whether none were left.
 func (q *Queue) Discover(limit int) (done bool, err error) {
-	last, err := state.Meta(q.tx, modelKey)
-	if err != nil {
+	// The queue has one row for a message, so it serves one model at a time.
+	if err := q.agenda.Serve(q.model.String()); err != nil {
 		return false, err
-	}
-	if last != q.model.String() {
-		if err := q.agenda.Fill(); err != nil {
-			return false, err
-		}
-		return false, state.SetMeta(q.tx, modelKey, q.model.String())
 	}
 	ids, done, err := q.agenda.Next(limit)
 	for _, id := range ids {

@@ -1,0 +1,134 @@
+package textrepair
+
+import (
+	"context"
+	"encoding/json"
+	"time"
+
+	"guildpipe/lib/archive/agenda"
+	"guildpipe/lib/archive/db"
+	"guildpipe/lib/archive/state"
+	"guildpipe/lib/snowflake"
+	"guildpipe/lib/statekey"
+)
+
+// checkpoint is how far the pass under one policy has come.
+type checkpoint struct {
+	LastID    snowflake.ID `json:"last_id"`
+	HighWater snowflake.ID `json:"high_water"`
+	Counts
+	Complete bool `json:"complete"`
+}
+
+// readCheckpoint takes one that cannot be read for none: a second pass is harmless.
+func readCheckpoint(tx *db.Tx, policy string) (c checkpoint, found bool, err error) {
+	entry, err := state.Get(tx, statekey.TextRepair(policy))
+	if json.Unmarshal([]byte(entry.Value), &c) != nil {
+		return checkpoint{}, false, err
+	}
+	return c, true, err
+}
+
+func (c checkpoint) save(tx *db.Tx, policy string) error {
+	value, err := json.Marshal(c)
+	if err != nil {
+		return err
+	}
+	return state.Set(tx, statekey.TextRepair(policy), string(value), time.Now())
+}
+
+// span is a batch's place in the pass.
+type span struct {
+	policy      string
+	after, last snowflake.ID
+	highWater   snowflake.ID
+	final       bool
+	// version is SQLite's data_version when the batch was read.
+	version int64
+}
+
+func dataVersion(tx *db.Tx) (version int64, err error) {
+	_, err = tx.Get(`PRAGMA data_version`).Scan(&version)
+	return version, err
+}
+
+// nextOfPass reads the batch that follows previous, which need not be committed
+// yet, or else the checkpoint. It returns nil if the pass has no more.
+func nextOfPass(ctx context.Context, d *db.DB, previous *batch, limit int) (b *batch, err error) {
+	var unbegun bool
+	err = d.Read(ctx, func(tx *db.Tx) error {
+		a, err := agenda.Of(tx, job)
+		if err != nil {
+			return err
+		}
+		c, found, err := readCheckpoint(tx, a.Policy)
+		if previous != nil {
+			c.LastID, c.Complete = previous.last, previous.final || previous.policy != a.Policy
+		}
+		if unbegun = !found && previous == nil; err != nil || !found || c.Complete {
+			return err
+		}
+		b = &batch{span: span{policy: a.Policy, after: c.LastID, highWater: c.HighWater}}
+		if b.version, err = dataVersion(tx); err != nil {
+			return err
+		}
+		return b.readSpan(tx, a, limit)
+	})
+	if err != nil || !unbegun {
+		return b, err
+	}
+	if err := d.Write(ctx, begin); err != nil {
+		return nil, err
+	}
+	return nextOfPass(ctx, d, nil, limit)
+}
+
+// begin fixes the high-water id. Whatever is written from now on is on the agenda.
+func begin(tx *db.Tx) error {
+	a, err := agenda.Of(tx, job)
+	if err != nil {
+		return err
+	}
+	c, found, err := readCheckpoint(tx, a.Policy)
+	if err != nil || found {
+		return err
+	}
+	if _, err := tx.Get(`SELECT max(id) FROM messages`).Scan(db.Text(&c.HighWater)); err != nil {
+		return err
+	}
+	if err := a.Clear(a.Policy); err != nil {
+		return err
+	}
+	return c.save(tx, a.Policy)
+}
+
+// commit writes a batch of the pass with its checkpoint. It writes nothing if
+// the policy has changed, or another process has taken the pass further.
+func (b *batch) commit(ctx context.Context, d *db.DB) error {
+	var current bool
+	err := d.Write(ctx, func(tx *db.Tx) error {
+		a, err := agenda.Of(tx, job)
+		if err != nil {
+			return err
+		}
+		c, _, err := readCheckpoint(tx, a.Policy)
+		if current = a.Policy == b.policy && c.LastID == b.after && c.HighWater == b.highWater && !c.Complete; err != nil || !current {
+			return err
+		}
+		version, err := dataVersion(tx)
+		if err == nil && version != b.version {
+			err = b.yield(tx, a)
+		}
+		if err == nil {
+			err = b.write(tx, a)
+		}
+		if err != nil {
+			return err
+		}
+		c.add(b.counts)
+		c.LastID, c.Complete = b.last, b.final
+		return c.save(tx, a.Policy)
+	})
+	b.committed = current && err == nil
+	return err
+}
