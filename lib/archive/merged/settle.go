@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"guildpipe/lib/archive/messages"
+	"guildpipe/lib/message"
 	"guildpipe/lib/publication"
 	"guildpipe/lib/stamp"
 )
@@ -68,6 +69,9 @@ func (m *Merger) settle(c *contest, before []*entry, next []entry) ([]entry, err
 	}
 	m.applyChange(c)
 	o := decide(c.versions, m.now)
+	if !hasOrigin(c.table) {
+		o.origin = message.Collected // As readStored has it.
+	}
 	if c.stored != nil && deleted(c.stored.row) && (o.row.Values == nil || !deleted(o.row)) {
 		if err := m.keepOwnDeletion(c, &o); err != nil {
 			return nil, err
