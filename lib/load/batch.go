@@ -34,6 +34,7 @@ type batch struct {
 	*loader
 	tx       *db.Tx
 	now      time.Time
+	bytes    int
 	catalog  *catalog.Writer
 	messages *messages.Writer
 	covered  map[snowflake.ID]snowflake.Range // a range added to each channel
@@ -47,6 +48,17 @@ func newBatch(l *loader, tx *db.Tx) *batch {
 		loader: l, tx: tx, now: now, catalog: catalog.NewWriter(tx, now), messages: messages.NewWriter(tx, now),
 		covered: map[snowflake.ID]snowflake.Range{},
 	}
+}
+
+// applyAll applies items, and then keeps nothing of their memory.
+func (b *batch) applyAll(items []*item) error {
+	for _, it := range items {
+		b.bytes += len(it.Line)
+		if err := b.apply(it); err != nil {
+			return err
+		}
+	}
+	return b.messages.FlushRows()
 }
 
 func (b *batch) apply(it *item) error {

@@ -16,8 +16,14 @@ import (
 	"guildpipe/lib/stream"
 )
 
-// commitTime is how long after an interrupt the last batch may take to commit.
-const commitTime = 1700 * time.Millisecond
+const (
+	// A batch takes no more input once it has had batchBytes, or has held the
+	// write lock for batchTime.
+	batchBytes = 64 << 20
+	batchTime  = 600 * time.Millisecond
+	// commitTime is how long after an interrupt the last batch may take to commit.
+	commitTime = 1700 * time.Millisecond
+)
 
 // Options configures a load.
 type Options struct {
@@ -29,12 +35,13 @@ type Options struct {
 // loader is what lasts from batch to batch.
 type loader struct {
 	Options
-	archive  *db.DB
-	run      run
-	trouble  stream.Trouble
-	tally    tally
-	progress progress
-	chores   chores
+	archive     *db.DB
+	run         run
+	trouble     stream.Trouble
+	tally       tally
+	progress    progress
+	chores      chores
+	interrupted func() bool
 }
 
 // Run loads in. It reports whether anything was rejected, or recorded as a
@@ -45,7 +52,7 @@ func Run(ctx context.Context, in stream.Input, options Options) (degraded bool, 
 	defer abandon()
 	defer context.AfterFunc(ctx, func() { time.AfterFunc(commitTime, abandon) })()
 
-	l := &loader{Options: options, progress: progress{out: options.Log.Terminal()}}
+	l := &loader{Options: options, progress: progress{out: options.Log.Terminal()}, interrupted: func() bool { return ctx.Err() != nil }}
 	if l.archive, err = archive.Open(ctx, options.Archive); err != nil {
 		return false, err
 	}
@@ -53,18 +60,18 @@ func Run(ctx context.Context, in stream.Input, options Options) (degraded bool, 
 
 	reading, stopReading := context.WithCancel(ctx)
 	defer stopReading()
-	batches := newQueue()
+	waiting := newQueue()
 	written := make(chan error, 1)
 	go func() {
-		written <- l.write(writing, batches)
-		batches.abandon()
+		written <- l.write(writing, waiting)
+		waiting.abandon()
 		stopReading()
 	}()
 	bad, readErr := stream.Process(reading, in, stream.Stage[*item]{
 		Prepare: prepare,
-		Commit:  func(_ *stream.Record, it *item) error { return batches.push(it) },
+		Commit:  func(_ *stream.Record, it *item) error { return waiting.push(it) },
 	})
-	batches.close()
+	waiting.close()
 	if err = <-written; err == nil {
 		err = readErr
 	}
@@ -75,28 +82,36 @@ func Run(ctx context.Context, in stream.Input, options Options) (degraded bool, 
 	return l.tally.rejected() || l.trouble.Count() > 0, errors.Join(err, l.archive.Close())
 }
 
-func (l *loader) write(ctx context.Context, batches *queue) error {
+func (l *loader) write(ctx context.Context, waiting *queue) error {
 	for {
-		items, more := batches.next(l.idleAfter())
 		var err error
-		if len(items) > 0 {
-			err = l.commit(ctx, items)
-		} else if more {
+		switch items, more := waiting.next(l.idleAfter()); {
+		case len(items) > 0:
+			err = l.commit(ctx, items, waiting)
+		case more:
 			err = l.idle(ctx)
+		default:
+			return nil
 		}
-		if err != nil || !more {
+		if err != nil {
 			return err
 		}
 	}
 }
 
-func (l *loader) commit(ctx context.Context, items []*item) error {
+// commit applies items in one transaction. While more are already waiting it
+// takes those too, up to a point: each commit rewrites the index pages that it
+// touched and adds a segment to the search index, so few and large is fastest.
+func (l *loader) commit(ctx context.Context, items []*item, waiting *queue) error {
 	counted := l.tally
 	err := l.archive.Write(ctx, func(tx *db.Tx) error {
 		b := newBatch(l, tx)
-		for _, it := range items {
-			if err := b.apply(it); err != nil {
+		for ; len(items) > 0; items = waiting.ready() {
+			if err := b.applyAll(items); err != nil {
 				return err
+			}
+			if b.bytes >= batchBytes || time.Since(b.now) > batchTime || l.interrupted() {
+				break
 			}
 		}
 		return b.finish()

@@ -7,8 +7,8 @@ import (
 )
 
 const (
-	// batchBytes bounds a batch, and so memory: one is written while the next fills.
-	batchBytes = 12 << 20
+	// queueBytes bounds memory: this much is written while as much again gathers.
+	queueBytes = 6 << 20
 	// itemBytes is what a record costs beside its line.
 	itemBytes = 1 << 10
 	// linger is how long a record waits for others to share its transaction.
@@ -17,7 +17,7 @@ const (
 
 var errAbandoned = errors.New("the archive can no longer be written")
 
-// queue gathers items into batches, so that the writer never holds the write
+// queue gathers items, so that the writer never holds the write
 // lock while it waits for input.
 type queue struct {
 	mu        sync.Mutex
@@ -35,11 +35,11 @@ func newQueue() *queue {
 	return q
 }
 
-// push adds an item, waiting while a whole batch is waiting.
+// push adds an item, waiting while the queue is full.
 func (q *queue) push(it *item) error {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	for q.bytes >= batchBytes && !q.abandoned {
+	for q.bytes >= queueBytes && !q.abandoned {
 		q.changed.Wait()
 	}
 	if q.abandoned {
@@ -49,17 +49,18 @@ func (q *queue) push(it *item) error {
 	if len(q.items) == 1 {
 		q.first = time.Now()
 	}
-	if len(q.items) == 1 || q.bytes >= batchBytes {
+	if len(q.items) == 1 || q.bytes >= queueBytes {
 		q.changed.Broadcast()
 	}
 	return nil
 }
 
-// next returns a batch, or none if no item comes within idle. more is false with the last.
+// next waits for items, and returns none if none comes within idle. more is
+// false once the queue is closed.
 func (q *queue) next(idle time.Duration) (items []*item, more bool) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	for deadline := time.Now().Add(idle); !q.closed && q.bytes < batchBytes; {
+	for deadline := time.Now().Add(idle); !q.closed && q.bytes < queueBytes; {
 		if len(q.items) > 0 {
 			deadline = q.first.Add(linger)
 		}
@@ -71,9 +72,20 @@ func (q *queue) next(idle time.Duration) (items []*item, more bool) {
 		q.changed.Wait()
 		alarm.Stop()
 	}
+	return q.take(), !q.closed
+}
+
+// ready returns the items that are waiting now, if any.
+func (q *queue) ready() []*item {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	return q.take()
+}
+
+func (q *queue) take() (items []*item) {
 	items, q.items, q.bytes = q.items, nil, 0
 	q.changed.Broadcast()
-	return items, !q.closed
+	return items
 }
 
 // close says that no more items will come.

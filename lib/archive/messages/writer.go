@@ -167,23 +167,30 @@ func (w *Writer) sighted(s *Stored, at time.Time, changed bool) {
 // settle makes sure that a message is in the table, so that SQL can reach it.
 func (w *Writer) settle(s *Stored) error {
 	if s.pending {
-		return w.flushRows()
+		return w.flushNew()
 	}
 	return nil
 }
 
 // Flush writes what is buffered.
 func (w *Writer) Flush() error {
-	for _, flush := range [...]func() error{w.flushRows, w.flushChecks, w.flushIndex} {
-		if err := flush(); err != nil {
-			return err
-		}
+	if err := w.FlushRows(); err != nil {
+		return err
 	}
-	clear(w.touched)
-	return nil
+	return w.flushIndex()
 }
 
-func (w *Writer) flushRows() error {
+// FlushRows writes all but the search terms, which are small, and go in fastest
+// by the tens of thousands.
+func (w *Writer) FlushRows() error {
+	if err := w.flushNew(); err != nil {
+		return err
+	}
+	clear(w.touched)
+	return w.flushChecks()
+}
+
+func (w *Writer) flushNew() error {
 	fresh := w.fresh
 	w.fresh = nil
 	clear(w.freshIn)

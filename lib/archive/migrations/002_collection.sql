@@ -44,6 +44,8 @@ CREATE TABLE guildpipe_early_deletions (
 -- The search index of live messages. Its rowid is the message's id, and
 -- package search makes its terms.
 CREATE VIRTUAL TABLE guildpipe_search USING fts5 (terms, content = '', contentless_delete = 1, tokenize = 'ascii');
+-- One segment for each commit, and few rounds of merging.
+INSERT INTO guildpipe_search (guildpipe_search, rank) VALUES ('hashsize', 16777216), ('automerge', 16), ('crisismerge', 64);
 
 CREATE INDEX guildpipe_messages_by_channel ON messages (channel_id, CAST(id AS INTEGER));
 CREATE INDEX guildpipe_messages_deleted ON messages (CAST(id AS INTEGER)) WHERE deleted_at IS NOT NULL;
