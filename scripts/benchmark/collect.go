@@ -5,6 +5,7 @@ import (
 	"maps"
 	"os"
 	"slices"
+	"strings"
 	"time"
 
 	"guildpipe/lib/discordtest"
@@ -117,15 +118,16 @@ func timeTextRepair(w *world) error {
 	return w.err
 }
 
-// dropOurOwn lists the statements that leave a plain schema-7 file.
-const dropOurOwn = `
-SELECT 'DROP ' || type || ' IF EXISTS "' || name || '";' FROM sqlite_schema
-WHERE type = 'trigger' OR name LIKE 'guildpipe%' ORDER BY type = 'table', name`
+// copySchema7 lists the statements that copy the tables that other programs know
+// from the database called ours.
+const copySchema7 = `
+SELECT sql || '; INSERT INTO ' || name || ' SELECT * FROM ours.' || name || ';' FROM sqlite_schema
+WHERE type = 'table' AND name NOT LIKE 'guildpipe%' AND name NOT LIKE 'sqlite%' AND name NOT LIKE 'change%'`
 
 func timeMigration(w *world) error {
 	foreign := w.scratch("foreign.db")
-	w.ok(os.Rename(w.copyOf(w.archive()), foreign))
-	w.sql(foreign, w.sql(foreign, dropOurOwn)+"VACUUM")
+	attach := "ATTACH '" + strings.ReplaceAll(w.archive(), "'", "''") + "' AS ours;"
+	w.sql(foreign, "PRAGMA user_version = 7;"+attach+w.sql(w.archive(), copySchema7))
 	var db string
 	w.time("migrate another program's archive", w.timesIngest(1), func() command {
 		db = w.copyOf(foreign)

@@ -9,6 +9,7 @@ import (
 	"io"
 	"maps"
 	"os"
+	"runtime/debug"
 	"slices"
 	"strings"
 
@@ -58,7 +59,9 @@ func main() {
 		Usage: "time the commands against their targets",
 		Description: `Each time is a median, and each target a ratio to something timed in the same run.
 A row misses if it is over its target, or if one of its processes took more than
-128 MiB. Any miss makes the exit status 3. Files go under $TMPDIR: allow 12 KB a message.
+128 MiB. Any miss makes the exit status 3. The targets are set for 200k and up: at
+2k, start-up and the 5,000 members outweigh the messages. Files go under $TMPDIR;
+allow 15 KB a message.
 
 Another server must take the flags of scripts/fakediscord, print its loopback
 address first, and answer that program's two control requests. Another baseline
@@ -104,6 +107,7 @@ func among(flag string, given, known []string) error {
 }
 
 func run(ctx context.Context, s settings, workloads []string, out io.Writer) error {
+	debug.SetGCPercent(25) // See peak.
 	dir, err := os.MkdirTemp("", "guildpipe-bench-")
 	if err != nil {
 		return err

@@ -63,7 +63,7 @@ func (s *server) post(o order) error {
 	if err != nil {
 		return err
 	}
-	_, err = readReply(http.Post(s.control+"/post", "application/json", bytes.NewReader(body))) //nolint:bodyclose // readReply closes it.
+	_, err = readReply(http.Post(s.control+"/post", "application/json", bytes.NewReader(body)))
 	return err
 }
 
@@ -76,7 +76,7 @@ type traffic struct {
 
 // takeTraffic returns the counts and resets them.
 func (s *server) takeTraffic() (t traffic, err error) {
-	body, err := readReply(http.Get(s.control + "/stats?reset")) //nolint:bodyclose // readReply closes it.
+	body, err := readReply(http.Get(s.control + "/stats?reset"))
 	if err == nil {
 		err = json.Unmarshal(body, &t)
 	}
