@@ -107,7 +107,8 @@ func (w *Writer) reconcileAttachments(old *Stored, m *message.Message, replaced 
 		before := *row
 		i := slices.IndexFunc(stored, func(s attachmentRow) bool { return s.ID == a.ID })
 		if i >= 0 {
-			before, stored = stored[i], slices.Delete(stored, i, i+1)
+			before = stored[i]
+			stored = slices.Delete(stored, i, i+1)
 			// A row from an import or a publication holds no receipt of ours.
 			if old.Origin == message.Collected || before.text != "" || !replaced {
 				*row = before
