@@ -114,7 +114,7 @@ func (w *walk) fetch(ctx context.Context) (record *stream.Record, size int, err 
 	for id, cause := range page.unfit {
 		work := j.history()
 		work.MessageID = id
-		if err := w.Fail(ctx, work, reply.At, cause); err != nil {
+		if err := w.Fail(ctx, work, time.Now(), cause); err != nil { // Dated after the page, which would settle it.
 			return nil, 0, local(err)
 		}
 	}

@@ -105,7 +105,7 @@ func (p *pass) download(ctx context.Context, r retry, files []message.Attachment
 	receipts, err := p.Extract(ctx, r.GuildID, r.ChannelID, files)
 	for _, file := range files {
 		if !file.Eligible() { // Without a receipt, it would stay failed for ever.
-			receipts = append(receipts, message.Extraction{AttachmentID: file.ID, At: time.Now(), Status: message.TextSkipped, Error: message.NotEligible})
+			receipts = append(receipts, message.Extraction{AttachmentID: file.ID, At: time.Now(), Status: message.TextSkipped, Error: "no_longer_eligible"})
 		}
 	}
 	return receipts, err
