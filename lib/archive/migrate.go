@@ -92,7 +92,11 @@ func migrate(ctx context.Context, d *db.DB) error {
 	if err := d.Pragma(ctx, writerSettings); err != nil || ready {
 		return err
 	}
-	return d.Write(ctx, func(tx *db.Tx) error {
+	// Building an index takes as much memory again as the cache, and gains nothing from either.
+	if err := d.Pragma(ctx, "PRAGMA cache_size = -6144"); err != nil {
+		return err
+	}
+	err := d.Write(ctx, func(tx *db.Tx) error {
 		v, err := readVersion(tx, d.Path()) // Another process may have got the lock first.
 		if err != nil {
 			return err
@@ -106,6 +110,10 @@ func migrate(ctx context.Context, d *db.DB) error {
 		}
 		return feed.Compact(tx, now)
 	})
+	if err != nil {
+		return err
+	}
+	return d.Pragma(ctx, writerSettings)
 }
 
 func inOrder(tx *db.Tx, path string) (bool, error) {
