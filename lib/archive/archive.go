@@ -58,8 +58,8 @@ func OpenReadOnly(ctx context.Context, path string) (*db.DB, error) {
 	}
 	v, err := versionOf(ctx, d)
 	switch {
-	case err != nil:
-	case v.empty:
+	case err != nil && !stillborn(path, err):
+	case err != nil || v.empty:
 		err = fmt.Errorf("%s: %w", path, ErrMissing)
 	case !v.current():
 		err = fmt.Errorf("%s: %w", path, ErrOlder)
@@ -67,6 +67,14 @@ func OpenReadOnly(ctx context.Context, path string) (*db.DB, error) {
 		return d, nil
 	}
 	return nil, errors.Join(err, d.Close())
+}
+
+// stillborn reports whether the file's creator was killed as it turned on WAL
+// mode, which is a first page's write and the only one with a rollback journal.
+func stillborn(path string, err error) bool {
+	const largestPage = 64 << 10
+	info, statErr := os.Stat(path)
+	return db.Unfinished(err) && statErr == nil && info.Size() <= largestPage
 }
 
 func exists(path string) error {

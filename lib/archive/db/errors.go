@@ -21,6 +21,13 @@ func busy(err error) bool { return code(err) == sqlite3.SQLITE_BUSY }
 // Damaged reports whether err says that the file is corrupt.
 func Damaged(err error) bool { return code(err) == sqlite3.SQLITE_CORRUPT }
 
+// Unfinished reports whether err says that a killed writer's rollback journal
+// awaits the next writer.
+func Unfinished(err error) bool {
+	e, ok := errors.AsType[*sqlite.Error](err)
+	return ok && e.Code() == sqlite3.SQLITE_READONLY_ROLLBACK
+}
+
 // explain adds the cause and the remedy to an error about the file itself.
 func (d *DB) explain(err error) error {
 	var advice string
