@@ -7,6 +7,7 @@ import (
 	"guildpipe/lib/archive/db"
 	"guildpipe/lib/archive/feed"
 	"guildpipe/lib/archive/ledger"
+	"guildpipe/lib/archive/textrepair"
 	"guildpipe/lib/stream"
 )
 
@@ -49,7 +50,7 @@ func (l *loader) idle(ctx context.Context) error {
 	if l.run.source != stream.FromTail {
 		return nil
 	}
-	done, err := true, ctx.Err()
+	done, err := textrepair.Step(ctx, l.archive)
 	if done {
 		l.chores.repaired = time.Now()
 	}
