@@ -146,7 +146,7 @@ func (t *tail) settle(online context.Context, e event) (verdict scope.Verdict, c
 // even when the tail is stopping, since the event will not come again. If the
 // cause is one that ends the tail, the repair that this prompts meets it too.
 func (t *tail) fail(e event, cause error) error {
-	failed := failure.New(e.work(), cause)
+	failed := failure.New(e.record().Work(e.messages[0]), cause)
 	if !errors.Is(cause, context.Canceled) {
 		t.Log.Warnf("message %s in channel %s: %s; repair will fetch it", e.messages[0], e.channel, failed.Message)
 	}

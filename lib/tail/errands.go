@@ -2,6 +2,7 @@ package tail
 
 import (
 	"context"
+	"slices"
 
 	"guildpipe/lib/crawl"
 	"guildpipe/lib/discord"
@@ -27,6 +28,9 @@ func (t *tail) runErrand(online context.Context, e event) (err error) {
 	if len(receipts) == 0 {
 		// Events cover nothing, so the page that will hold this message tries again.
 		return t.Conclude(crawl.EndsRun(context.WithoutCancel(online), err))
+	}
+	if slices.ContainsFunc(receipts, func(r message.Extraction) bool { return r.Status == message.TextFailed }) {
+		t.schedule.soon()
 	}
 	return t.Emit(&stream.Record{Kind: stream.Attachment, GuildID: e.guild, ChannelID: e.channel, MessageID: e.messages[0], Attachments: receipts})
 }

@@ -7,9 +7,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"guildpipe/lib/failure"
 	"guildpipe/lib/gateway"
-	"guildpipe/lib/jsontext"
 	"guildpipe/lib/message"
 	"guildpipe/lib/snowflake"
 	"guildpipe/lib/stream"
@@ -67,10 +65,6 @@ func parseEvent(kind stream.EventType, at time.Time, data string) event {
 		switch key.Str {
 		case "id":
 			id = message.IDOf(value)
-		case "ids":
-			for _, one := range jsontext.Elements(value) {
-				e.messages = append(e.messages, message.IDOf(one))
-			}
 		case "guild_id":
 			e.guild = message.IDOf(value)
 		case "channel_id":
@@ -84,8 +78,10 @@ func parseEvent(kind stream.EventType, at time.Time, data string) event {
 		e.channel = id
 	case e.subject != ofMessage:
 		e.channel = ""
-	case kind != stream.MessageDeleteBulk:
+	case e.carriesContent():
 		e.messages = []snowflake.ID{id}
+	default:
+		e.messages = e.record().Deleted()
 	}
 	e.messages = slices.DeleteFunc(e.messages, func(id snowflake.ID) bool { return id == "" })
 	if kind == stream.MessageUpdate {
@@ -117,10 +113,4 @@ func (e event) identified() bool {
 
 func (e event) record() *stream.Record {
 	return &stream.Record{Kind: stream.Event, At: e.at, Event: e.kind, GuildID: e.guild, ChannelID: e.channel, Raw: e.data}
-}
-
-// work names the handling of a create or an update, for the ledger.
-func (e event) work() failure.Work {
-	return failure.Work{Operation: failure.TailMessage, Source: failure.Discord, GuildID: e.guild, ChannelID: e.channel,
-		MessageID: e.messages[0], RelatedKind: failure.MessageEvent, RelatedID: strings.ToLower(strings.TrimPrefix(string(e.kind), "MESSAGE_"))}
 }

@@ -44,7 +44,7 @@ func FuzzParseEvent(f *testing.F) {
 		if !e.identified() {
 			return
 		}
-		if e.carriesContent() && !(e.work().MessageID.Valid() && e.work().ChannelID.Valid()) || !e.guild.Valid() && !e.channel.Valid() {
+		if e.subject == ofMessage && (!e.messages[0].Valid() || !e.channel.Valid()) || !e.guild.Valid() && !e.channel.Valid() {
 			t.Errorf("%+v could not be replayed", e)
 		}
 	})
