@@ -144,3 +144,20 @@ func TestQuerySaysWhatToDoWithoutAReadableArchive(t *testing.T) {
 	e.Run("load").OK()
 	e.Run("query", "search", "x").OK()
 }
+
+func TestAnOldArchivesIDsNeedNotBeNumbers(t *testing.T) {
+	t.Parallel()
+	e := pipetest.New(t)
+	e.Run("load").OK()
+	e.Exec(`WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 60)
+		INSERT INTO channels (id, guild_id, parent_id, kind, name, raw_json, updated_at) SELECT i, 1, iif(i < 60, nullif(1, i), NULL), 'text', 'c' || i, '{}', '' FROM n;
+		INSERT INTO messages (id, guild_id, channel_id, message_type, created_at, content, normalized_content, raw_json, updated_at)
+		SELECT 'm' || id, 1, iif(id = '60', 60, 2), 0, '', 'word', 'word', '{}', '' FROM channels`)
+	e.Run("repair", "index").OK()
+	e.Verify()
+	for line, want := range map[string]int{"messages": 60, "search word -n 0": 60, "search word -n 0 --rank --channel c1": 59} {
+		if got := queryColumn(e, "id", queryArgs(line)...); len(got) != want {
+			t.Errorf("%s found %d, want %d", line, len(got), want)
+		}
+	}
+}

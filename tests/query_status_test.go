@@ -132,3 +132,17 @@ func TestChannelsSaysWhatIsCollectedAndPublicAndWhy(t *testing.T) {
 	}
 	e.Run("query", "channels", "--format", "table").OK().Prints("\n  › ideas", "\n  #dev", "no: @everyone cannot read it")
 }
+
+func TestStatusOfAReaderNamesItsSources(t *testing.T) {
+	t.Parallel()
+	e := pipetest.New(t)
+	e.Discord.AddGuild("Lab").Text("general").PostMany(2)
+	e.Sync().OK()
+	e.Run("snapshot", "--public-only", e.Path("site")).OK()
+	reader := e.Another()
+	reader.Run("merge", e.Path("site")).OK()
+
+	queryStatus(reader, "--max-age 1h", 0, "messages=2", "sources.0.messages=2", "sources.0.public_only=true", "notes=[]", "last_success=")
+	reader.Run("query", "status", "--format", "table").OK().Prints("Merged", "2 messages, published")
+	reader.Verify()
+}

@@ -2,7 +2,7 @@
 package main
 
 import (
-	"errors"
+	"cmp"
 	"time"
 
 	"github.com/urfave/cli/v2"
@@ -48,9 +48,17 @@ func read(c *cli.Context, fn func(*query.Reader) error) (err error) {
 	if err != nil {
 		return err
 	}
-	err = fn(&query.Reader{DB: d, Out: out, Now: time.Now(), Notef: cmdline.NewLog(c).Warnf})
-	if closeErr := d.Close(); closeErr != nil {
-		return errors.Join(err, closeErr)
+	done := make(chan error, 1)
+	go func() {
+		err := fn(&query.Reader{DB: d, Out: out, Now: time.Now(), Notef: cmdline.NewLog(c).Warnf})
+		done <- cmp.Or(err, d.Close())
+	}()
+	// Neither a blocked pipe nor SQLite's search for the next row notices an
+	// interrupt. A reader has nothing to undo, so it is simply left behind.
+	select {
+	case err := <-done:
+		return err
+	case <-c.Context.Done():
+		return c.Context.Err()
 	}
-	return err
 }

@@ -7,8 +7,10 @@ import (
 
 	"guildpipe/lib/archive/find"
 	"guildpipe/lib/cmdline"
+	"guildpipe/lib/embed"
 	"guildpipe/lib/query"
 	"guildpipe/lib/search"
+	"guildpipe/lib/text"
 )
 
 func searchCommand() *cli.Command {
@@ -22,12 +24,14 @@ Examples:
   query search database migration
   query search '"out of memory"' --has file --context 2
   query search 'deploy*' -staging --author alice --since 7d
-  query search 会議 --rank`,
-		Flags: filterFlags(
+  query search 会議 --rank
+  query search --semantic late release --url http://localhost:11434 --model NAME`,
+		Flags: append(filterFlags(
 			countFlag("limit", "n", "show at most `N` hits; 0 for all", 20),
 			countFlag("context", "C", "show `N` messages before and after each hit", 0),
 			switchFlag("rank", "best match first, not newest first"),
-		),
+			switchFlag("semantic", "rank by meaning, with the vectors that repair embeddings made"),
+		), embed.Flags()...),
 		Action: runSearch,
 	}
 }
@@ -41,8 +45,12 @@ func runSearch(c *cli.Context) (err error) {
 	switch {
 	case strings.TrimSpace(typed) == "":
 		return cmdline.Usagef("give some words to look for; query messages lists messages without any")
-	case c.Bool("rank") && s.Deleted != find.HideDeleted:
-		return cmdline.Usagef("deleted messages are not indexed, so they cannot be ranked; leave out --rank")
+	case c.Bool("rank") && c.Bool("semantic"):
+		return cmdline.Usagef("--rank and --semantic are two orders; choose one")
+	case (c.Bool("rank") || c.Bool("semantic")) && s.Deleted != find.HideDeleted:
+		return cmdline.Usagef("deleted messages cannot be ranked; search for them by words, newest first")
+	case c.Bool("semantic"):
+		return searchByMeaning(c, s, typed)
 	}
 	if s.Words, err = search.Parse(typed); err != nil {
 		return cmdline.WithCode(err, cmdline.Usage)
@@ -51,6 +59,21 @@ func runSearch(c *cli.Context) (err error) {
 		if c.Bool("rank") {
 			s.Ranker = r.ByRelevance
 		}
+		return r.Search(c.Context, s)
+	})
+}
+
+func searchByMeaning(c *cli.Context, s query.Search, typed string) error {
+	client, err := embed.FromFlags(c)
+	if err != nil {
+		return err
+	}
+	return read(c, func(r *query.Reader) error {
+		vector, err := client.Text(c.Context, text.Clean(typed))
+		if err != nil {
+			return err
+		}
+		s.Ranker = query.ByMeaning(client.Model, vector)
 		return r.Search(c.Context, s)
 	})
 }

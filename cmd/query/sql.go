@@ -17,17 +17,19 @@ Examples:
   query sql 'select name, kind from channels'
   query sql 'select count(*) from messages where content like ?' "%it's%"
   query sql --format csv <report.sql`,
-		Action: func(c *cli.Context) (err error) {
+		Action: func(c *cli.Context) error {
 			statement := c.Args().First()
 			if c.NArg() == 0 && cmdline.IsTerminal(c.App.Reader) {
 				return cmdline.Usagef("give a statement, or pipe one in")
 			}
-			if c.NArg() == 0 || statement == "-" {
-				if statement, err = query.ReadStatement(c.Context, c.App.Reader); err != nil {
-					return err
+			return read(c, func(r *query.Reader) (err error) {
+				if c.NArg() == 0 || statement == "-" {
+					if statement, err = query.ReadStatement(c.App.Reader); err != nil {
+						return err
+					}
 				}
-			}
-			return read(c, func(r *query.Reader) error { return r.SQL(c.Context, statement, c.Args().Tail()) })
+				return r.SQL(c.Context, statement, c.Args().Tail())
+			})
 		},
 	}
 }

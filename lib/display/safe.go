@@ -70,9 +70,8 @@ func Wrap(s string, width int) []string {
 	width = max(width, 2) // Room for any one character.
 	var lines []string
 	start, end, used := 0, 0, 0
-	for state := -1; end < len(s); {
-		var word string
-		word, _, _, state = uniseg.FirstLineSegmentInString(s[end:], state)
+	for end < len(s) {
+		word := firstWord(s[end:])
 		ink := strings.TrimRight(word, " ")
 		if used > 0 && used+Width(ink) > width {
 			lines, start, used = append(lines, s[start:end]), end, 0
@@ -84,4 +83,16 @@ func Wrap(s string, width int) []string {
 		end, used = end+len(word), used+Width(word)
 	}
 	return append(lines, s[start:])
+}
+
+// firstWord returns s up to the first place where a line may break. Unicode
+// allows that after a slash or a hyphen too, but a link must stay whole.
+func firstWord(s string) string {
+	for rest, state := s, -1; ; {
+		_, rest, _, state = uniseg.FirstLineSegmentInString(rest, state)
+		end := len(s) - len(rest)
+		if rest == "" || s[end-1] == ' ' || s[end-1] >= utf8.RuneSelf || rest[0] >= utf8.RuneSelf {
+			return s[:end]
+		}
+	}
 }

@@ -16,6 +16,7 @@ import (
 	"guildpipe/lib/display"
 	"guildpipe/lib/public"
 	"guildpipe/lib/publication"
+	"guildpipe/lib/scope"
 	"guildpipe/lib/snowflake"
 	"guildpipe/lib/stamp"
 )
@@ -148,9 +149,9 @@ func (r *Reader) channelRows(lines []*channelLine) error {
 
 // channelTable shows ids and kinds only where there is room for them.
 func (r *Reader) channelTable(lines []*channelLine) error {
-	columns := []string{"channel", "scope", "messages", "coverage", "public", "kind", "id"}
+	columns := []string{"channel", "messages", "collection", "public", "kind", "id"}
 	if width := r.Out.Screen.Width; width > 0 && width < widest {
-		columns = columns[:5]
+		columns = columns[:4]
 	}
 	rows := r.Out.Rows(columns...)
 	several := len(lines) > 0 && lines[0].GuildID != lines[len(lines)-1].GuildID
@@ -160,7 +161,7 @@ func (r *Reader) channelTable(lines []*channelLine) error {
 			depth++
 		}
 		if several && (i == 0 || lines[i-1].GuildID != l.GuildID) {
-			heading := []display.Value{display.Text(cmp.Or(l.guild, string(l.GuildID))), 5: display.Text("guild"), display.Text(l.GuildID)}
+			heading := []display.Value{display.Text(cmp.Or(l.guild, string(l.GuildID))), 4: display.Text("guild"), display.Text(l.GuildID)}
 			if err := rows.Write(heading[:len(columns)]...); err != nil {
 				return err
 			}
@@ -188,6 +189,12 @@ func (l *channelLine) cells(depth int) []display.Value {
 	if !l.Kind.HoldsMessages() {
 		messages = display.Value{}
 	}
-	return []display.Value{display.Text(strings.Repeat(indent, depth) + name), display.Text(l.Scope), messages,
-		display.Text(l.history.Coverage), display.Text(visibility), display.Text(l.Kind), display.Text(l.ID)}
+	collection := string(l.history.Coverage)
+	if l.Scope != scope.Allowed {
+		collection = string(l.Scope)
+	} else if l.history.Coverage == report.Unread {
+		collection = "not read"
+	}
+	return []display.Value{display.Text(strings.Repeat(indent, depth) + name), messages,
+		display.Text(collection), display.Text(visibility), display.Text(l.Kind), display.Text(l.ID)}
 }

@@ -8,6 +8,7 @@ import (
 
 	"guildpipe/lib/archive/db"
 	"guildpipe/lib/archive/find"
+	"guildpipe/lib/archive/vectors"
 	"guildpipe/lib/display"
 	"guildpipe/lib/search"
 )
@@ -33,6 +34,13 @@ func (r *Reader) ByRelevance(tx *db.Tx, f *find.Filter, limit int) ([]find.Score
 			display.Count(max(find.RankWindow, limit)))
 	}
 	return best, err
+}
+
+// ByMeaning returns the Ranker that prefers the messages whose vectors are nearest to one.
+func ByMeaning(model vectors.Model, vector vectors.Vector) Ranker {
+	return func(tx *db.Tx, f *find.Filter, limit int) ([]find.Scored, error) {
+		return find.Nearest(tx, f, model, vector, limit)
+	}
 }
 
 // Search writes the hits.

@@ -59,10 +59,10 @@ func resolve(noun string, names []string, linkDepth int, lookup find.Lookup) (fi
 		case len(exact) == 1:
 			ids = append(ids, exact[0].ID)
 		case len(exact) > 1:
-			return nil, cmdline.Usagef("%q is the name of %s; give --%s one of these ids:%s",
-				name, display.Plural(len(exact), noun), noun, listOf(exact))
+			return nil, cmdline.Usagef("%q is the name of %s:%s\ngive --%s one of these ids",
+				name, display.Plural(len(exact), noun), listOf(exact), noun)
 		case len(near) > 0:
-			return nil, cmdline.Usagef("the archive has no %s %q; these names are like it:%s", noun, name, listOf(near))
+			return nil, cmdline.Usagef("the archive has no %s %q; these names are like it:%s\ngive --%[1]s a whole name or an id", noun, name, listOf(near))
 		default:
 			return nil, cmdline.Usagef("the archive has no %s %q; check the spelling, or give the %[1]s's id", noun, name)
 		}

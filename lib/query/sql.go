@@ -66,26 +66,15 @@ func (c cell) Scan(value any) error {
 const maxStatement = 1 << 20
 
 // ReadStatement reads SQL as an editor saved it: UTF-8, or UTF-16 with a byte order mark.
-func ReadStatement(ctx context.Context, in io.Reader) (string, error) {
-	var text []byte
-	done := make(chan error, 1)
-	go func() { // A blocked read does not notice that ctx has ended.
-		var err error
-		text, err = io.ReadAll(io.LimitReader(transform.NewReader(in, unicode.BOMOverride(transform.Nop)), maxStatement+1))
-		done <- err
-	}()
-	select {
-	case <-ctx.Done():
-		return "", ctx.Err()
-	case err := <-done:
-		switch {
-		case err != nil:
-			return "", fmt.Errorf("reading the statement: %w", err)
-		case len(text) > maxStatement:
-			return "", errors.New("the statement is longer than 1 MiB; check that the input is SQL")
-		case !utf8.Valid(text):
-			return "", errors.New("the statement is not UTF-8; save the file as UTF-8")
-		}
-		return string(text), nil
+func ReadStatement(in io.Reader) (string, error) {
+	text, err := io.ReadAll(io.LimitReader(transform.NewReader(in, unicode.BOMOverride(transform.Nop)), maxStatement+1))
+	switch {
+	case err != nil:
+		return "", fmt.Errorf("reading the statement: %w", err)
+	case len(text) > maxStatement:
+		return "", errors.New("the statement is longer than 1 MiB; check that the input is SQL")
+	case !utf8.Valid(text):
+		return "", errors.New("the statement is not UTF-8; save the file as UTF-8")
 	}
+	return string(text), nil
 }

@@ -124,7 +124,8 @@ func (t *transcript) whole(row *message.Row) {
 			continue
 		}
 		for line := range strings.Lines(strings.Trim(row.Content, "\r\n")) {
-			t.passage(spelledOut(passage{kind: text.Authored, text: strings.TrimRight(line, "\r\n")}, row, t.names), display.Plain)
+			line = strings.ReplaceAll(strings.TrimRight(line, "\r\n"), "\t", "    ")
+			t.passage(spelledOut(passage{kind: text.Authored, text: line}, row, t.names), display.Plain)
 		}
 	}
 	if len(parts) == 0 {

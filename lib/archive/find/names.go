@@ -93,12 +93,14 @@ func (n *Names) Author(row *message.Row) string {
 	return personOf(row.Raw).shown()
 }
 
-// Mentioned returns the name of a user whom a message mentions.
+// Mentioned returns the name of a user whom a message, or one that it quotes, mentions.
 func (n *Names) Mentioned(row *message.Row, user snowflake.ID) string {
 	name := n.member(row.GuildID, user)
-	if name == "" {
-		profile := withID(gjson.Get(row.Raw, "mentions"), user)
-		name = cmp.Or(profile.Get("global_name").Str, profile.Get("username").Str)
+	for _, list := range []string{"mentions", "referenced_message.mentions", "message_snapshots.0.message.mentions"} {
+		if name == "" {
+			profile := withID(gjson.Get(row.Raw, list), user)
+			name = cmp.Or(profile.Get("global_name").Str, profile.Get("username").Str)
+		}
 	}
 	return name
 }

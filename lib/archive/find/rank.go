@@ -2,9 +2,11 @@ package find
 
 import (
 	"cmp"
+	"errors"
 	"slices"
 
 	"guildpipe/lib/archive/db"
+	"guildpipe/lib/archive/vectors"
 	"guildpipe/lib/snowflake"
 )
 
@@ -37,4 +39,25 @@ func Rank(tx *db.Tx, f *Filter, limit int) (best []Scored, cut bool, err error) 
 		all = all[:limit]
 	}
 	return all, cut, err
+}
+
+// Nearest returns the messages that pass f and whose vectors are nearest to one,
+// nearest first. A score is a cosine. A limit of 0 means all.
+func Nearest(tx *db.Tx, f *Filter, model vectors.Model, vector vectors.Vector, limit int) (best []Scored, err error) {
+	err = vectors.Rank(tx, model, vector, func(id snowflake.ID, score float64) error {
+		if !f.IDs.Contains(id.Int()) {
+			return nil
+		}
+		switch row, err := Message(tx, id); {
+		case errors.Is(err, ErrNoMessage):
+		case err != nil:
+			return err
+		case f.Admits(row):
+			if best = append(best, Scored{id, score}); len(best) == limit {
+				return db.ErrStop
+			}
+		}
+		return nil
+	})
+	return best, err
 }
