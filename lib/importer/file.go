@@ -38,7 +38,7 @@ func (r *Run) Take(f File, s *jsonscan.Scanner, use func(value string) error) er
 	value, err := s.Value()
 	if err == nil {
 		err = use(value)
-	} else if _, bad := errors.AsType[*jsonscan.BadValue](err); !bad {
+	} else if _, bad := errors.AsType[*jsonscan.ValueError](err); !bad {
 		return err
 	}
 	if err != nil {

@@ -8,7 +8,6 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"guildpipe/lib/jsontext"
 	"guildpipe/lib/message"
 	"guildpipe/lib/text"
 )
@@ -25,8 +24,7 @@ func rowOf(object string) (row message.Row, kept bool, err error) {
 	if row, err = message.ParseRow(object); err != nil {
 		return row, false, err
 	}
-	blank := row.DeletedAt != "" && row.Content == "" && row.AuthorID == ""
-	if blank || row.TextVersion > text.Version || message.FormatOf(&row) != "" {
+	if row.Blank() || row.TextVersion > text.Version || message.FormatOf(&row) != "" {
 		return row, true, nil
 	}
 	if err := reproject(&row); err != nil {
@@ -53,12 +51,8 @@ func rowOfMessage(object string) (message.Row, error) {
 // reproject derives a row's text again. Attachment text is not in raw_json, so
 // it is taken from the parts that the row has.
 func reproject(row *message.Row) error {
-	if err := jsontext.Check(row.Raw); err != nil {
-		return fmt.Errorf("raw_json is %w", err)
-	}
-	source := gjson.GetMany(row.Raw, "id", "channel_id", "content")
-	if message.IDOf(source[0]) != row.ID || message.IDOf(source[1]) != row.ChannelID || source[2].Str != row.Content {
-		return errors.New("raw_json has another id, channel or content than its row")
+	if _, err := row.Source(); err != nil {
+		return err
 	}
 	parts, err := text.ParseParts(row.Parts)
 	if err == nil {

@@ -14,7 +14,7 @@ import (
 	"guildpipe/lib/jsontext"
 )
 
-var errHeader = errors.New("the header is not ID,Timestamp,Contents,Attachments; import the file as Discord sent it")
+var errHeader = errors.New("the first line is not ID,Timestamp,Contents,Attachments, with commas and an LF or CRLF; import the file as Discord sent it")
 
 // readCSV passes each record to use as an object, keyed by the header. It returns
 // the line of an error that the file cannot be read past.
@@ -45,11 +45,12 @@ func (r *reader) readCSV(f importer.File, text io.Reader, use func(object string
 			return line, err
 		case err != nil, strings.TrimSpace(strings.Join(record, "")) == "":
 		case header == nil:
+			records.TrimLeadingSpace = strings.HasPrefix(record[len(record)-1], " ")
 			if header = columnsOf(record); header == nil {
 				return line, errHeader
 			}
 		default:
-			err = r.record(header, record, use)
+			err = useRecord(header, record, use)
 		}
 		if err != nil {
 			r.run.RejectLine(f, line, err)
@@ -62,6 +63,9 @@ func (r *reader) readCSV(f importer.File, text io.Reader, use func(object string
 // lacks one that is needed.
 func columnsOf(record []string) []string {
 	for i, name := range record {
+		if strings.Contains(name, "\r") { // With CR for line ends, the whole file would be its header.
+			return nil
+		}
 		for _, known := range []string{"ID", "Timestamp", "Contents", "Attachments"} {
 			if strings.EqualFold(strings.TrimSpace(name), known) {
 				record[i] = known
@@ -74,7 +78,7 @@ func columnsOf(record []string) []string {
 	return record
 }
 
-func (r *reader) record(header, record []string, use func(object string) error) error {
+func useRecord(header, record []string, use func(object string) error) error {
 	if len(record) != len(header) {
 		return fmt.Errorf("%d fields where the header has %d; the file is cut off or damaged", len(record), len(header))
 	}

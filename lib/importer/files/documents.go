@@ -86,7 +86,7 @@ func (d *documents) object() error {
 			return d.list(whole())
 		}
 		value, err := s.Value()
-		if _, bad := errors.AsType[*jsonscan.BadValue](err); bad || len(members) > jsonscan.MaxValue {
+		if _, bad := errors.AsType[*jsonscan.ValueError](err); bad || len(members) > jsonscan.MaxValue {
 			fault = cmp.Or(fault, err, jsonscan.ErrTooLarge)
 			return nil
 		}

@@ -39,8 +39,8 @@ func Run(ctx context.Context, paths []string, stdin io.Reader, out io.Writer, op
 	})
 }
 
-// job reads exports as it finds them. Packages, and then API JSON, wait until
-// the end, since they may need the others to know their channels' guilds.
+// job reads exports and channels as it finds them. Packages, and then other JSON,
+// wait until the end, since they may need the others to know their channels' guilds.
 type job struct {
 	run      *importer.Run
 	packages []*datapackage.Package
@@ -127,12 +127,12 @@ func (j *job) sniff(f importer.File) (k kind, err error) {
 }
 
 func (j *job) take(f importer.File, k kind) {
-	switch {
-	case k == export:
+	switch k {
+	case export, savedChannels:
 		j.read(f)
-	case k == savedMessages || k == otherJSON:
+	case savedMessages, otherJSON:
 		j.last = append(j.last, f)
-	case k == zipFile:
+	case zipFile:
 		j.zip(f.Path)
 	default:
 		j.reject(f.Path, k.refusal())

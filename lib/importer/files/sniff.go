@@ -19,6 +19,7 @@ const (
 	empty
 	export
 	savedMessages
+	savedChannels
 	otherJSON
 	zipFile
 	gzipFile
@@ -95,6 +96,8 @@ func kindOfJSON(first gjson.Result) kind {
 		return export
 	case apijson.ShapeOf(first) == apijson.Message && has("author"):
 		return savedMessages
+	case apijson.ShapeOf(first) == apijson.Channel:
+		return savedChannels
 	}
 	return otherJSON
 }

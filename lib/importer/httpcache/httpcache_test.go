@@ -120,7 +120,8 @@ func TestALoopingChainEnds(t *testing.T) {
 	copy(blocks[8192+256*int(binary.LittleEndian.Uint16(index[368:]))+4:], index[368:372])
 	must(t, os.WriteFile(filepath.Join(dir, "data_1"), blocks, 0o600))
 	n := 0
-	for range httpcache.Entries(dir) {
+	for _, err := range httpcache.Entries(dir) {
+		must(t, err)
 		if n++; n > 1 {
 			t.Fatal("the entry came twice")
 		}

@@ -22,11 +22,11 @@ const (
 // ErrCutOff reports input that ends inside a value.
 var ErrCutOff = errors.New("the file is cut off")
 
-// A BadValue was read to its end but cannot be used. The scanner can go on.
-type BadValue struct{ Cause error }
+// A ValueError was read to its end but cannot be used. The scanner can go on.
+type ValueError struct{ Cause error }
 
-func (e *BadValue) Error() string { return e.Cause.Error() }
-func (e *BadValue) Unwrap() error { return e.Cause }
+func (e *ValueError) Error() string { return e.Cause.Error() }
+func (e *ValueError) Unwrap() error { return e.Cause }
 
 // ErrTooLarge is the fault of a value past MaxValue.
 var ErrTooLarge = fmt.Errorf("larger than the limit of %d MiB", MaxValue>>20)
@@ -122,7 +122,7 @@ func (s *Scanner) Array(each func() error) error { return s.list('[', ']', each)
 func (s *Scanner) Object(each func(key gjson.Result) error) error {
 	return s.list('{', '}', func() error {
 		key, err := s.Value()
-		if _, bad := errors.AsType[*BadValue](err); bad || (err == nil && key[0] != '"') {
+		if _, bad := errors.AsType[*ValueError](err); bad || (err == nil && key[0] != '"') {
 			return jsontext.ErrSyntax
 		} else if err != nil {
 			return err
@@ -177,11 +177,11 @@ func (s *Scanner) Value() (string, error) {
 		return "", err
 	}
 	if len(s.value) > MaxValue {
-		return "", &BadValue{ErrTooLarge}
+		return "", &ValueError{ErrTooLarge}
 	}
 	value := string(s.value)
 	if err := jsontext.CheckDepth(value, maxDepth); err != nil {
-		return "", &BadValue{err}
+		return "", &ValueError{err}
 	}
 	return value, nil
 }

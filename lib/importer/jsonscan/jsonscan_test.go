@@ -87,7 +87,7 @@ func TestABadValueLeavesTheOthers(t *testing.T) {
 	var badLines []int
 	err := s.Array(func() error {
 		value, err := s.Value()
-		if _, bad := errors.AsType[*jsonscan.BadValue](err); bad {
+		if _, bad := errors.AsType[*jsonscan.ValueError](err); bad {
 			badLines = append(badLines, s.Line())
 			return nil
 		}
