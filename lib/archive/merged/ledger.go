@@ -25,14 +25,10 @@ func (m *Merger) entries(t *publication.Table, keys []Key) (map[Key][]*entry, er
 		code(t), keys[0].ID, keys[len(keys)-1].ID).Scan(new(int)); !found {
 		return nil, err
 	}
-	ids := make([]string, len(keys))
-	for i, key := range keys {
-		ids[i] = strconv.FormatInt(key.ID, 10)
-	}
 	all := make(map[Key][]*entry, len(keys))
 	decoder := t.NewDecoder(nil)
 	return all, m.tx.Get(`SELECT id, part, source_id, listings, shown, standby FROM guildpipe_source_rows
-		WHERE table_code = ? AND id IN (SELECT value FROM json_each(?))`, code(t), jsontext.Array(ids)).Each(func(rows *sql.Rows) error {
+		WHERE table_code = ? AND id IN (SELECT value FROM json_each(?))`, code(t), idList(keys)).Each(func(rows *sql.Rows) error {
 		e := &entry{}
 		var standby []byte
 		if err := rows.Scan(&e.key.ID, &e.key.Part, &e.source, &e.listings, &e.shown, &standby); err != nil {
@@ -51,6 +47,15 @@ func (m *Merger) entries(t *publication.Table, keys []Key) (map[Key][]*entry, er
 		}
 		return nil
 	})
+}
+
+// idList returns the keys' ids as a JSON array of numbers.
+func idList(keys []Key) string {
+	ids := make([]string, len(keys))
+	for i, key := range keys {
+		ids[i] = strconv.FormatInt(key.ID, 10)
+	}
+	return jsontext.Array(ids)
 }
 
 func (m *Merger) deleteEntries(t *publication.Table, key Key) error {

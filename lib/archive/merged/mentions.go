@@ -3,21 +3,19 @@ package merged
 import (
 	"maps"
 	"slices"
-	"strconv"
 
 	"guildpipe/lib/archive/db"
-	"guildpipe/lib/jsontext"
 	"guildpipe/lib/message"
 	"guildpipe/lib/publication"
-	"guildpipe/lib/snowflake"
 )
 
 // Mentions are the current state of their message, and have no clock. So when
-// parties hold different versions of a message, its mentions follow the one that is stored.
+// parties hold different edits of a message, a mention that the stored edit has
+// dropped waits on standby.
 
-// mentionsIn returns a message's mentions by their Key.Part.
-func mentionsIn(raw string) map[string]message.Mention {
-	parsed, _ := message.Parse(raw) // JSON that is no message names nobody.
+// mentionsIn returns the mentions of a messages row by their Key.Part.
+func mentionsIn(row publication.Row) map[string]message.Mention {
+	parsed, _ := message.Parse(row.Text("raw_json")) // JSON that is no message names nobody.
 	all := map[string]message.Mention{}
 	for _, mention := range parsed.Mentions {
 		all[mentionPart(string(mention.Target), string(mention.ID))] = mention
@@ -25,89 +23,79 @@ func mentionsIn(raw string) map[string]message.Mention {
 	return all
 }
 
-// followMentions applies the difference between two versions of a message.
-func (m *Merger) followMentions(before, after *message.Row) error {
-	was, is := mentionsIn(before.Raw), mentionsIn(after.Raw)
-	for _, part := range slices.Sorted(maps.Keys(was)) {
-		if _, kept := is[part]; kept {
-			delete(is, part)
-		} else if err := m.tx.Do(`DELETE FROM mention_events WHERE message_id = ? AND target_type = ? AND target_id = ?`,
-			after.ID, was[part].Target, was[part].ID); err != nil {
-			return err
-		}
+// owner is what the contest for a mention needs to know of its message.
+type owner struct {
+	shownBy int64 // 0 for the archive's own version
+	edited  bool
+	// named is what the stored version mentions, and collected what the archive's own does.
+	named, collected map[string]message.Mention
+}
+
+// outdates reports whether a version of a mention belongs to an edit that has lost.
+func (o *owner) outdates(key Key, v *version) bool {
+	_, named := o.named[key.Part]
+	return o.edited && !named && max(v.source, 0) != o.shownBy
+}
+
+// claims reports whether the archive has collected a mention. Collecting a
+// message leaves no mark on a mention that is already there.
+func (o *owner) claims(key Key) bool {
+	_, collected := o.collected[key.Part]
+	return collected
+}
+
+// owners returns the messages of the mentions that have these keys. It leaves
+// out those that only this source supplies, which are the most and need no thought.
+func (m *Merger) owners(mentions []Key) (map[int64]*owner, error) {
+	contested, err := db.Collect(m.tx.Get(`SELECT DISTINCT value FROM json_each(?1) j WHERE
+			NOT EXISTS (SELECT 1 FROM guildpipe_message_origins o WHERE o.id = j.value AND origin IN (?4, ?5))
+			OR EXISTS (SELECT 1 FROM guildpipe_source_rows r WHERE table_code = ?2 AND r.id = j.value AND source_id != ?3)`,
+		idList(mentions), code(publication.Messages), m.source.id, message.MergedPublic, message.MergedFull),
+		func(k *Key) []any { return []any{&k.ID} })
+	if err != nil || len(contested) == 0 {
+		return nil, err
 	}
-	for _, part := range slices.Sorted(maps.Keys(is)) {
-		if err := m.tx.Do(`INSERT INTO mention_events (message_id, guild_id, channel_id, author_id, target_type, target_id, target_name, event_at)
-			SELECT ?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8
-			WHERE NOT EXISTS (SELECT 1 FROM mention_events WHERE message_id = ?1 AND target_type = ?5 AND target_id = ?6)`,
-			after.ID, after.GuildID, after.ChannelID, db.Null(after.AuthorID), is[part].Target, is[part].ID, is[part].Name, after.CreatedAt); err != nil {
+	slices.SortFunc(contested, Key.compare)
+	rows, ledger, err := m.read(publication.Messages, contested)
+	owners := make(map[int64]*owner, len(rows))
+	for key, stored := range rows {
+		c := &contest{table: publication.Messages, stored: stored}
+		o := &owner{shownBy: c.gather(ledger[key]), edited: stored.row.Text("edited_at") != "", named: mentionsIn(stored.row)}
+		if i := slices.IndexFunc(c.versions, (*version).own); i >= 0 {
+			o.collected = mentionsIn(c.versions[i].row)
+		}
+		owners[key.ID] = o
+	}
+	return owners, err
+}
+
+// reviewMentions settles anew the mentions of the contested messages that have changed.
+func (m *Merger) reviewMentions() error {
+	if len(m.reworded) == 0 {
+		return nil
+	}
+	rows, ledger, err := m.read(publication.Mentions, m.reworded)
+	m.reworded = nil
+	keys := slices.AppendSeq(slices.Collect(maps.Keys(rows)), maps.Keys(ledger))
+	if err != nil || len(keys) == 0 {
+		return err
+	}
+	slices.SortFunc(keys, Key.compare)
+	return m.settleAll(publication.Mentions, changesFor(slices.Compact(keys), review))
+}
+
+// dropEditedMentions deletes the mentions that an edit has dropped, for a source
+// that has no way to withdraw them.
+func (m *Merger) dropEditedMentions(before, after publication.Row) error {
+	kept := mentionsIn(after)
+	for part, mention := range mentionsIn(before) {
+		if _, ok := kept[part]; ok {
+			continue
+		}
+		if err := m.tx.Do(`DELETE FROM mention_events WHERE message_id = ? AND target_type = ? AND target_id = ?`,
+			after.Text("id"), mention.Target, mention.ID); err != nil {
 			return err
 		}
 	}
 	return nil
-}
-
-// dropDerivedMentions removes a withdrawn message's mentions that no source will withdraw.
-func (m *Merger) dropDerivedMentions(id snowflake.ID) error {
-	return m.tx.Do(`DELETE FROM mention_events WHERE message_id = ? AND NOT EXISTS (SELECT 1 FROM guildpipe_source_rows
-		WHERE table_code = ? AND id = ? AND part = target_type || ':' || target_id AND shown IS NOT NULL)`,
-		string(id), code(publication.Mentions), id.Int())
-}
-
-// mentioner is the stored message that a mention belongs to.
-type mentioner struct {
-	found, edited bool
-	// others is set if the stored version is not this source's alone.
-	others   bool
-	mentions map[string]message.Mention
-}
-
-func (m *Merger) mentioner(id int64) (of mentioner, err error) {
-	var raw string
-	var origin message.Origin
-	of.found, err = m.tx.Get(`SELECT raw_json, coalesce(edited_at, '') != '', `+originOf(publication.Messages)+`,
-			EXISTS (SELECT 1 FROM guildpipe_source_rows WHERE table_code = ? AND id = ? AND source_id != ? AND shown IS NOT NULL)
-		FROM messages t WHERE id = ?`, code(publication.Messages), id, m.source.id, string(snowflake.FromInt(id))).
-		Scan(&raw, &of.edited, &origin, &of.others)
-	of.others, of.mentions = of.found && (of.others || !origin.Merged()), mentionsIn(raw)
-	return of, err
-}
-
-// mentionStays reports whether a stored mention holds without this source.
-// unsupplied says that no source is on record as having written it.
-func (m *Merger) mentionStays(c *contest, unsupplied bool) (bool, error) {
-	if !unsupplied && !c.withdrawal() {
-		return false, nil
-	}
-	of, err := m.mentioner(c.ID)
-	_, named := of.mentions[c.Part]
-	if unsupplied {
-		return of.others || !of.found, err
-	}
-	return of.others && named, err
-}
-
-// dropOutdatedMentions takes the row out of each new mention that a later edit,
-// which someone else supplied, no longer has.
-func (m *Merger) dropOutdatedMentions(changes []change, rows map[Key]*stored) error {
-	var ids []string
-	for _, c := range changes {
-		if !c.withdrawal() && rows[c.Key] == nil {
-			ids = append(ids, strconv.FormatInt(c.ID, 10))
-		}
-	}
-	outranked, err := db.Column[int64](m.tx.Get(`SELECT id FROM guildpipe_source_rows
-		WHERE table_code = ? AND id IN (SELECT value FROM json_each(?)) AND source_id = ? AND shown IS NULL ORDER BY id`,
-		code(publication.Messages), jsontext.Array(ids), m.source.id))
-	for _, c := range changes {
-		if _, found := slices.BinarySearch(outranked, c.ID); !found || err != nil || rows[c.Key] != nil {
-			continue
-		}
-		var of mentioner
-		of, err = m.mentioner(c.ID)
-		if _, named := of.mentions[c.Part]; of.edited && !named {
-			c.row = publication.Row{}
-		}
-	}
-	return err
 }

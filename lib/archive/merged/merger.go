@@ -28,6 +28,7 @@ type Merger struct {
 	messages *messages.Writer
 	counts   map[*publication.Table]*Count
 	fresh    []publication.Row // to insert into any table but messages
+	reworded []Key             // contested messages whose mentions are to be reviewed
 	// channelClocks holds the updated_at of each channel written, by id.
 	channelClocks map[string]string
 }
@@ -79,9 +80,9 @@ func (m *Merger) Put(t *publication.Table, batch []Incoming) error {
 	changes := make([]change, 0, len(batch))
 	for i := range batch {
 		if last := len(changes) - 1; last >= 0 && changes[last].Key == batch[i].Key {
-			changes[last] = change{&batch[i], changes[last].listings + 1}
+			changes[last] = change{&batch[i], put, changes[last].listings + 1}
 		} else {
-			changes = append(changes, change{&batch[i], 1})
+			changes = append(changes, change{&batch[i], put, 1})
 		}
 		if err := m.fillGuild(batch[i].row); err != nil {
 			return err
@@ -111,11 +112,7 @@ func (m *Merger) Finish(t *publication.Table) error {
 		if len(keys) == 0 {
 			break
 		}
-		changes := make([]change, len(keys))
-		for i, key := range keys {
-			changes[i].Incoming = &Incoming{Key: key}
-		}
-		if err := m.settleAll(t, changes); err != nil {
+		if err := m.settleAll(t, changesFor(keys, withdraw)); err != nil {
 			return err
 		}
 	}

@@ -10,20 +10,47 @@ import (
 	"guildpipe/lib/stamp"
 )
 
-// change is the source's news about one key: a row, or with no listings its withdrawal.
+// action is why a row is being settled.
+type action int
+
+const (
+	put      action = iota // the source lists it anew
+	withdraw               // the source no longer lists it
+	review                 // its message has changed
+)
+
+// change is the news about one key. Only a put has a row and listings.
 type change struct {
 	*Incoming
+	action   action
 	listings int64
 }
 
-func (c change) withdrawal() bool { return c.listings == 0 }
+func changesFor(keys []Key, a action) []change {
+	changes := make([]change, len(keys))
+	for i, key := range keys {
+		changes[i] = change{Incoming: &Incoming{Key: key}, action: a}
+	}
+	return changes
+}
 
 // contest is everything known about one row.
 type contest struct {
 	change
 	table    *publication.Table
 	stored   *stored // nil if the archive has none
+	owner    *owner  // for a mention of a contested message
 	versions []*version
+}
+
+// read returns the archive's rows and ledger entries for keys, which are sorted. It may return others too.
+func (m *Merger) read(t *publication.Table, keys []Key) (map[Key]*stored, map[Key][]*entry, error) {
+	rows, err := readStored(m.tx, t, keys)
+	if err != nil {
+		return nil, nil, err
+	}
+	ledger, err := m.entries(t, keys)
+	return rows, ledger, err
 }
 
 // settleAll applies changes, which are sorted and have distinct keys.
@@ -32,24 +59,18 @@ func (m *Merger) settleAll(t *publication.Table, changes []change) error {
 	for i, c := range changes {
 		keys[i] = c.Key
 	}
-	rows, err := readStored(m.tx, t, keys)
-	if err != nil {
-		return err
-	}
-	ledger, err := m.entries(t, keys)
-	if err != nil {
-		return err
-	}
-	if t == publication.Mentions {
-		if err := m.dropOutdatedMentions(changes, rows); err != nil {
-			return err
-		}
+	rows, ledger, err := m.read(t, keys)
+	var owners map[int64]*owner
+	if t == publication.Mentions && err == nil {
+		owners, err = m.owners(keys)
 	}
 	entries := make([]entry, 0, len(changes))
-	for _, c := range changes {
-		if entries, err = m.settle(&contest{change: c, table: t, stored: rows[c.Key]}, ledger[c.Key], entries); err != nil {
-			return err
-		}
+	for i := 0; i < len(changes) && err == nil; i++ {
+		c := contest{change: changes[i], table: t, stored: rows[keys[i]], owner: owners[keys[i].ID]}
+		entries, err = m.settle(&c, ledger[c.Key], entries)
+	}
+	if err != nil {
+		return err
 	}
 	if err := m.insertEntries(t, entries); err != nil {
 		return err
@@ -64,11 +85,13 @@ func (m *Merger) settle(c *contest, before []*entry, next []entry) ([]entry, err
 			return nil, err
 		}
 	}
-	if err := m.gather(c, before); err != nil {
-		return nil, err
-	}
+	c.gather(before)
 	m.applyChange(c)
-	o := decide(c.versions, m.now)
+	rivals := c.versions
+	if c.owner != nil {
+		rivals = slices.DeleteFunc(slices.Clone(rivals), func(v *version) bool { return c.owner.outdates(c.Key, v) })
+	}
+	o := decide(rivals, m.now)
 	if !hasOrigin(c.table) {
 		o.origin = message.Collected // As readStored has it.
 	}
@@ -80,9 +103,10 @@ func (m *Merger) settle(c *contest, before []*entry, next []entry) ([]entry, err
 	return c.appendEntries(next, o), m.store(c, o)
 }
 
-// gather finds each party's version. The stored row is one of them: that of the
-// source that the ledger says is shown, unless the archive has since collected the row.
-func (m *Merger) gather(c *contest, entries []*entry) error {
+// gather finds each party's version, and returns the source of the stored row.
+// That is the one that the ledger says is shown, unless the archive has since
+// collected the row: then it is 0.
+func (c *contest) gather(entries []*entry) (shownBy int64) {
 	var shown, own *entry
 	for _, e := range entries {
 		if e.own() {
@@ -93,33 +117,29 @@ func (m *Merger) gather(c *contest, entries []*entry) error {
 			shown = e
 		}
 	}
-	if c.stored == nil {
-		return nil
+	if s := c.stored; s != nil && !s.origin.Merged() &&
+		(shown == nil || shown.shown.V != digest(s.row, s.origin) || c.owner != nil && c.owner.claims(c.Key)) {
+		c.versions = append(c.versions, ownVersion(s.row, s.origin))
+		return 0
 	}
-	collected := !c.stored.origin.Merged() && (shown == nil || shown.shown.V != digest(c.stored.row, c.stored.origin))
-	if c.table == publication.Mentions {
-		var err error
-		if collected, err = m.mentionStays(c, collected); err != nil {
-			return err
-		}
-	}
-	if collected {
-		c.versions = append(c.versions, ownVersion(c.stored.row, c.stored.origin))
-		return nil
-	}
-	if own != nil {
+	// An own version with no stored row was deleted by the archive, unless it is a mention that waits.
+	if own != nil && (c.stored != nil || c.table == publication.Mentions) {
 		c.versions = append(c.versions, &own.version)
 	}
-	if shown != nil && shown.row.Values == nil {
+	if shown == nil || c.stored == nil {
+		return 0
+	}
+	if shown.row.Values == nil {
 		shown.row = c.stored.row
 	}
-	return nil
+	return shown.source
 }
 
 func (m *Merger) applyChange(c *contest) {
 	i := slices.IndexFunc(c.versions, func(v *version) bool { return v.source == m.source.id })
 	switch {
-	case c.withdrawal():
+	case c.action == review:
+	case c.action == withdraw:
 		c.versions = slices.Delete(c.versions, i, i+1)
 	case i < 0:
 		c.versions = append(c.versions, &version{m.source.id, m.origins[m.source.id], c.listings, c.row})
@@ -170,12 +190,7 @@ func (m *Merger) sawDeletion(row publication.Row) (bool, error) {
 		check, err := stateRow(row).Observed(m.tx)
 		return check.At.Equal(stamp.Parse(row.Text("deleted_at"))), err
 	}
-	keys := []Key{{ID: row.ID("id").Int()}}
-	events, err := readStored(m.tx, publication.Events, keys)
-	if err != nil {
-		return false, err
-	}
-	ledger, err := m.entries(publication.Events, keys)
+	events, ledger, err := m.read(publication.Events, []Key{{ID: row.ID("id").Int()}})
 	for key, event := range events {
 		supplied := slices.ContainsFunc(ledger[key], func(e *entry) bool { return e.shown.Valid })
 		if event.row.Text("event_type") == string(messages.Deleted) && !supplied {

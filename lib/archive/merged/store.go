@@ -62,20 +62,22 @@ func (m *Merger) updateMessage(c *contest, o outcome) error {
 	if err != nil {
 		return err
 	}
-	before, row := old.Row, o.row.Message()
+	row := o.row.Message()
 	// A public row that changes with no edit has lost a quote, or its whole text.
 	redacted := old.Origin == message.MergedPublic && (row.DeletedAt != "" || row.EditedAt == old.EditedAt)
-	if err := m.messages.Replace(old, &row, o.origin, c.withdrawal() || redacted); err != nil {
+	if err := m.messages.Replace(old, &row, o.origin, c.action == withdraw || redacted); err != nil {
 		return err
 	}
-	if m.source.Withdraws && len(c.versions) == 1 && !c.withdrawal() {
-		return nil // The source says itself which mentions come and go.
+	if len(c.versions) > 1 || c.action == withdraw {
+		m.reworded = append(m.reworded, c.Key)
+	} else if !m.source.Withdraws {
+		return m.dropEditedMentions(c.stored.row, o.row)
 	}
-	return m.followMentions(&before, &row)
+	return nil
 }
 
 func (m *Merger) update(c *contest, o outcome) error {
-	if old := c.stored.row; c.table == publication.Attachments && !c.withdrawal() && old.Text("text_content") != o.row.Text("text_content") {
+	if old := c.stored.row; c.table == publication.Attachments && c.action == put && old.Text("text_content") != o.row.Text("text_content") {
 		of := &message.Row{ID: old.ID("message_id"), GuildID: old.ID("guild_id"), ChannelID: old.ID("channel_id")}
 		if err := messages.RetainText(m.tx, of, old.ID("attachment_id"), old.Text("text_content"), old.Text("text_succeeded_at"), m.now); err != nil {
 			return err
@@ -92,10 +94,7 @@ func (m *Merger) update(c *contest, o outcome) error {
 func (m *Merger) remove(c *contest) error {
 	row := c.stored.row
 	if c.table == publication.Messages {
-		if err := m.messages.Remove(&messages.Stored{Row: row.Message(), Origin: c.stored.origin}); err != nil {
-			return err
-		}
-		return m.dropDerivedMentions(row.ID("id"))
+		return m.messages.Remove(&messages.Stored{Row: row.Message(), Origin: c.stored.origin})
 	}
 	if err := m.tx.Do(`DELETE FROM `+c.table.Name+` WHERE rowid = ?`, c.stored.rowid); err != nil {
 		return err
@@ -109,7 +108,10 @@ func (m *Merger) remove(c *contest) error {
 // flush writes the rows that insert has buffered.
 func (m *Merger) flush(t *publication.Table) error {
 	if t == publication.Messages {
-		return m.messages.Flush()
+		if err := m.messages.Flush(); err != nil {
+			return err
+		}
+		return m.reviewMentions()
 	}
 	fresh := m.fresh
 	m.fresh = nil
