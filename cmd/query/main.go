@@ -58,7 +58,7 @@ func read(c *cli.Context, fn func(*query.Reader) error) (err error) {
 	select {
 	case err := <-done:
 		return err
-	case <-c.Context.Done():
-		return c.Context.Err()
+	case <-c.Done():
+		return c.Err()
 	}
 }

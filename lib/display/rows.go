@@ -8,6 +8,7 @@ import (
 	"io"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"guildpipe/lib/jsontext"
 )
@@ -84,7 +85,8 @@ func newJSONRows(w *bufio.Writer, columns []string) *jsonRows {
 }
 
 func (r *jsonRows) Write(row ...Value) error {
-	line := append(r.line[:0], '{')
+	line := r.line[:0]
+	line = append(line, '{')
 	for i, v := range row {
 		if i > 0 {
 			line = append(line, ',')
@@ -176,11 +178,8 @@ func inert(s string) string {
 		}
 		return visible(r)
 	}, strings.ReplaceAll(s, "\r\n", "\n"))
-	for _, first := range strings.TrimLeft(s, " ") {
-		if strings.ContainsRune("=+-@\t\n＝＋－＠", first) {
-			return "'" + s
-		}
-		break
+	if first, _ := utf8.DecodeRuneInString(strings.TrimLeft(s, " ")); strings.ContainsRune("=+-@\t\n＝＋－＠", first) {
+		return "'" + s
 	}
 	return s
 }

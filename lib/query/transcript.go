@@ -141,7 +141,8 @@ func (t *transcript) neighbour(row *message.Row, hit *message.Row) {
 		line += " (deleted)"
 	}
 	line += ": "
-	for _, p := range matching(search.Parts(row), search.Query{}) {
+	if parts := search.Parts(row); len(parts) > 0 {
+		p := passage{kind: parts[0].Kind, text: parts[0].Text}
 		if name := label(p.kind); name != "" {
 			line += name + " │ "
 		}

@@ -145,7 +145,7 @@ func (m *merger) refill(c *cursor, last int64) error {
 
 func (m *merger) Len() int      { return len(m.cursors) }
 func (m *merger) Swap(i, j int) { m.cursors[i], m.cursors[j] = m.cursors[j], m.cursors[i] }
-func (m *merger) Push(c any)    { m.cursors = append(m.cursors, c.(*cursor)) }
+func (m *merger) Push(c any)    { m.cursors = append(m.cursors, c.(*cursor)) } //nolint:errcheck // The heap holds nothing else.
 
 func (m *merger) Less(i, j int) bool {
 	if m.order == NewestFirst {

@@ -79,7 +79,7 @@ func run(ctx context.Context, d *db.DB, statement string, values []string, fn fu
 	if err != nil {
 		return err
 	}
-	defer rows.Close() //nolint:errcheck // rows.Err reports the same.
+	defer rows.Close()
 	if err := fn(rows); err != nil {
 		return err
 	}
