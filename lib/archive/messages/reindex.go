@@ -41,7 +41,7 @@ func Reindex(tx *db.Tx) (count int, err error) {
 // sendLive sends the live messages that follow a rowid, as they lie in the file,
 // until their terms would take more memory than one sorting is worth.
 func sendLive(tx *db.Tx, after int64, to chan<- []message.Row) (last int64, more bool, err error) {
-	const chunkRows, termBytes, overhead = 64, 12 << 20, 96
+	const chunkRows, termBytes, overhead = 64, 2 << 20, 96
 	var row message.Row
 	var chunk []message.Row
 	fields, size := append(Fields(&row), &last), 0
