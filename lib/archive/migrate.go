@@ -68,9 +68,9 @@ func readVersion(tx *db.Tx, path string) (v version, err error) {
 		err = legacy.Check(tx)
 	}
 	switch {
-	case errors.Is(err, legacy.ErrForeign) && v.schema <= Schema:
+	case errors.Is(err, legacy.ErrForeign):
 		return v, fmt.Errorf("%s is a SQLite file, but %w; check --db", path, err)
-	case err != nil && !errors.Is(err, legacy.ErrForeign):
+	case err != nil:
 		return v, err
 	case v.schema > Schema || v.migration > latestMigration():
 		return v, fmt.Errorf("%s was written by a newer program (schema %d, migration %d); upgrade guildpipe",
