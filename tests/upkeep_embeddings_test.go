@@ -145,6 +145,7 @@ func TestHistoryTablesAreInsertOnlyAndNothingServesThem(t *testing.T) {
 	t.Parallel()
 	e, provider, general := upkeepEmbedding(t)
 	m := general.Attach("words", discordtest.TextFile("a.txt", "xqretired"))
+	general.Post("other words")
 	e.Sync().OK()
 	e.Run("repair", "embeddings").OK()
 	cursor := e.Run("query", "changes", "--head").OK().JSON()[0].Get("cursor").Str
