@@ -9,6 +9,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strconv"
 
 	"guildpipe/lib/archive/db"
 )
@@ -20,7 +21,7 @@ var (
 )
 
 // writerSettings makes each commit durable. The page size applies to new files only.
-const writerSettings = `PRAGMA page_size = 32768; PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;
+var writerSettings = `PRAGMA page_size = ` + strconv.Itoa(db.PageSize) + `; PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;
 	PRAGMA cache_size = -24576; PRAGMA journal_size_limit = 67108864`
 
 // Open opens the archive at path for writing. A file that is newer than this

@@ -11,6 +11,8 @@ import (
 
 	"guildpipe/lib/archive"
 	"guildpipe/lib/archive/db"
+	"guildpipe/lib/archive/feed"
+	"guildpipe/lib/archive/messages"
 	"guildpipe/lib/cmdline"
 	"guildpipe/lib/snowflake"
 	"guildpipe/lib/stream"
@@ -36,6 +38,7 @@ type Options struct {
 type loader struct {
 	Options
 	archive     *db.DB
+	first       bool // the archive had no messages when this load began
 	run         run
 	trouble     stream.Trouble
 	tally       tally
@@ -55,6 +58,12 @@ func Run(ctx context.Context, in stream.Input, options Options) (degraded bool, 
 	l := &loader{Options: options, progress: progress{out: options.Log.Terminal()}, interrupted: func() bool { return ctx.Err() != nil }}
 	if l.archive, err = archive.Open(ctx, options.Archive); err != nil {
 		return false, err
+	}
+	if err := l.archive.Read(ctx, func(tx *db.Tx) (err error) {
+		l.first, err = messages.None(tx)
+		return err
+	}); err != nil {
+		return false, errors.Join(err, l.archive.Close())
 	}
 	l.archive.Waiting = func() { l.Log.Warnf("waiting for another program to finish writing to the archive") }
 
@@ -106,15 +115,22 @@ func (l *loader) commit(ctx context.Context, items []*item, waiting *queue) erro
 	counted := l.tally
 	err := l.archive.Write(ctx, func(tx *db.Tx) error {
 		b := newBatch(l, tx)
-		for ; len(items) > 0; items = waiting.ready() {
-			if err := b.applyAll(items); err != nil {
-				return err
+		write := func() error {
+			for ; len(items) > 0; items = waiting.ready() {
+				if err := b.applyAll(items); err != nil {
+					return err
+				}
+				if b.bytes >= batchBytes || time.Since(b.now) > batchTime || l.interrupted() {
+					break
+				}
 			}
-			if b.bytes >= batchBytes || time.Since(b.now) > batchTime || l.interrupted() {
-				break
-			}
+			return b.finish()
 		}
-		return b.finish()
+		// A tail never ends, so its readers could never catch up with a bulk write.
+		if l.first && l.tally.messages.stored >= feed.BulkRows && l.run.source != stream.FromTail {
+			return feed.Bulk(tx, b.now, write)
+		}
+		return write()
 	})
 	if err != nil {
 		l.tally = counted // Only what is committed counts.

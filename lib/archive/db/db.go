@@ -24,6 +24,9 @@ const (
 	ReadWrite Mode = "rw"
 )
 
+// PageSize is the page size of a new archive.
+const PageSize = 16384
+
 // lockNotice is how long Write waits for another writer before it says so.
 const lockNotice = 10 * time.Second
 

@@ -53,7 +53,7 @@ func (w *Writer) attempt(row *attachmentRow, attempts []message.Extraction) {
 func (w *Writer) flushAttachments() error {
 	rows, now := w.attachments, stamp.Format(w.now)
 	w.attachments = nil
-	return w.tx.Upsert(`INSERT INTO message_attachments (attachment_id, message_id, guild_id, channel_id, author_id, filename,
+	return w.tx.Upsert(`INSERT OR FAIL INTO message_attachments (attachment_id, message_id, guild_id, channel_id, author_id, filename,
 			content_type, size, url, proxy_url, text_content, updated_at, text_attempted_at, text_error, text_status, text_succeeded_at)`,
 		`ON CONFLICT DO UPDATE SET (guild_id, channel_id, author_id, filename, content_type, size, url, proxy_url, text_content,
 			updated_at, text_attempted_at, text_error, text_status, text_succeeded_at)

@@ -15,7 +15,7 @@ type mentionRow struct {
 func (w *Writer) flushMentions() error {
 	rows := w.mentions
 	w.mentions = nil
-	return w.tx.Insert(`INSERT INTO mention_events (message_id, guild_id, channel_id, author_id, target_type, target_id, target_name, event_at)`,
+	return w.tx.Insert(`INSERT OR FAIL INTO mention_events (message_id, guild_id, channel_id, author_id, target_type, target_id, target_name, event_at)`,
 		len(rows), func(args []any, i int) []any {
 			m, of := rows[i].Mention, rows[i].of
 			return append(args, string(of.ID), string(of.GuildID), string(of.ChannelID), db.Null(of.AuthorID),

@@ -101,6 +101,12 @@ func (w *Writer) Lookup(ids []snowflake.ID) (map[snowflake.ID]*Stored, error) {
 		})
 }
 
+// None reports whether the archive holds no message.
+func None(tx *db.Tx) (none bool, err error) {
+	_, err = tx.Get(`SELECT NOT EXISTS (SELECT 1 FROM messages)`).Scan(&none)
+	return none, err
+}
+
 // Get returns one message, or nil.
 func (w *Writer) Get(id snowflake.ID) (*Stored, error) {
 	found, err := w.Lookup([]snowflake.ID{id})

@@ -27,6 +27,7 @@ type Writer struct {
 	attachments []*attachmentRow
 	mentions    []mentionRow
 	checks      []state.Check
+	packer      packer
 	early       *bool // whether any early deletion is remembered, once known
 }
 
@@ -195,13 +196,15 @@ func (w *Writer) flushNew() error {
 	w.fresh = nil
 	clear(w.freshIn)
 	sortByKey(fresh)
+	w.packer.pack(fresh)
 	var foreign []keyed[*Stored]
 	for _, s := range fresh {
 		if s.value.pending = false; s.value.Origin != message.Collected {
 			foreign = append(foreign, s)
 		}
 	}
-	if err := w.tx.Insert(`INSERT INTO messages (`+Columns+`)`, len(fresh), func(args []any, i int) []any {
+	// OR FAIL spares a journal of the statement; its failure undoes the transaction anyway.
+	if err := w.tx.Insert(`INSERT OR FAIL INTO messages (`+Columns+`)`, len(fresh), func(args []any, i int) []any {
 		return appendValues(args, &fresh[i].value.Row)
 	}); err != nil {
 		return err

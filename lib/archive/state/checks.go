@@ -85,7 +85,7 @@ func (r Row) Observed(tx *db.Tx) (Check, error) {
 
 // SetChecks records checks, in order. The caller sees to it that times do not go back.
 func SetChecks(tx *db.Tx, checks ...Check) error {
-	return tx.Upsert(`INSERT INTO entity_checks (table_name, row_key, check_kind, checked_at, succeeded_at, outcome)`,
+	return tx.Upsert(`INSERT OR FAIL INTO entity_checks (table_name, row_key, check_kind, checked_at, succeeded_at, outcome)`,
 		`ON CONFLICT DO UPDATE SET checked_at = excluded.checked_at, outcome = excluded.outcome,
 			succeeded_at = coalesce(excluded.succeeded_at, succeeded_at)`,
 		len(checks), func(args []any, i int) []any {
