@@ -178,6 +178,7 @@ func TestBadSearchesNameTheCause(t *testing.T) {
 		"x --since 1d --until 2020": {"not before"},
 		"x --has wings":             {"wings", "poll"},
 		"x --limit -1":              {"negative"},
+		"x -n5":                     {"-n 5"},
 		"x --format xml":            {"ndjson"},
 		"x --rank --deleted":        {"cannot be ranked"},
 		"???":                       {"nothing to look for"},

@@ -41,6 +41,12 @@ func runSearch(c *cli.Context) (err error) {
 	if s.Selection, err = selectionOf(c); err != nil {
 		return err
 	}
+	for _, word := range c.Args().Slice() {
+		// After a word, -n5 would quietly leave out messages that say "n5".
+		if flag := strings.TrimRight(word, "0123456789"); flag != word && (flag == "-n" || flag == "-C") {
+			return cmdline.Usagef(`write %s %s with a space, or -'"%s"' to leave that word out`, flag, word[len(flag):], word[1:])
+		}
+	}
 	typed := strings.Join(c.Args().Slice(), " ")
 	switch {
 	case strings.TrimSpace(typed) == "":
