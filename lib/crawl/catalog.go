@@ -202,6 +202,12 @@ func (p *pass) lookUpDropped(ctx context.Context, guild snowflake.ID, threads bo
 		case n.gone || n.kind.IsThread() != threads || !p.wanted(n):
 		case failed || slices.Contains(p.Channels, n.id) || n.collected && expected(n) && !p.holds(p.mark(n), unlisted):
 			dropped = append(dropped, n)
+		case p.mark(n).Basis == unlisted:
+			// An overlapping run may have recorded a failure after the mark was set.
+			n.gone = true
+			if err := p.settleChannel(n, goneReason(p.mark(n).Value)); err != nil {
+				return err
+			}
 		}
 	}
 	return Each(ctx, dropped, func(ctx context.Context, n *node) error {
@@ -237,11 +243,18 @@ func Gone(err error) bool {
 // MarkGone sets the mark for such an answer, until the channel is listed again.
 // It returns the reason for settling the channel's work.
 func (c *Crawler) MarkGone(id snowflake.ID, at time.Time, answer error) (failure.Reason, error) {
-	value, reason := statekey.UnknownChannel, failure.ProviderUnavailable
+	value := statekey.UnknownChannel
 	if discord.IsRefused(answer) {
-		value, reason = statekey.MissingAccess, failure.AccessRefused
+		value = statekey.MissingAccess
 	}
-	return reason, c.Set(statekey.Channel(id, statekey.Unavailable), value, unlisted, at)
+	return goneReason(value), c.Set(statekey.Channel(id, statekey.Unavailable), value, unlisted, at)
+}
+
+func goneReason(mark string) failure.Reason {
+	if mark == statekey.UnknownChannel {
+		return failure.ProviderUnavailable
+	}
+	return failure.AccessRefused
 }
 
 // lose marks the channels of a guild that the bot is no longer in.
