@@ -3,6 +3,7 @@ package tests
 import (
 	"net/http"
 	"testing"
+	"time"
 
 	"guildpipe/lib/discordtest"
 	"guildpipe/lib/pipetest"
@@ -25,4 +26,20 @@ func TestAFailureThatArrivesAfterItsChannelWasHiddenIsSettled(t *testing.T) {
 	e.Load(late).Exit(3)
 	e.Sync().OK()
 	e.Expect("provider_access_refused\nprovider_access_refused", `SELECT resolution_reason FROM failure_ledger`)
+}
+
+func TestAThreadIsReadAgainWhenItsParentComesBackWithinReach(t *testing.T) {
+	r := tailWorld(t, discordtest.Options{})
+	parent := r.guild.Text("parent")
+	old := parent.Thread("aside").Send(discordtest.MessageSpec{Content: "before", At: time.Now().AddDate(0, 0, -3)})
+	r.start()
+	parent.DenyHistory()
+	old.UpdatePartially(`{"pinned":true}`)
+	r.await("provider_access_refused", `SELECT resolution_reason FROM failure_ledger WHERE message_id = ?`, old.ID)
+	r.tail.Stop()
+	old.Edit("while out of reach")
+	parent.SetReadable(true)
+	r.Sync().OK() // This lifts the mark, and the next run rereads.
+	r.Sync().OK()
+	r.AssertTruth()
 }

@@ -68,12 +68,27 @@ func (p *pass) replayMessage(ctx context.Context, entry ledger.Entry) error {
 		return p.corroborate(ctx, work, at)
 	case discord.IsRefused(err):
 		// Once the channel is marked, regaining access has all of it read again.
-		mark, markErr := p.mark(ctx, work.ChannelID)
-		if markErr != nil || mark == statekey.MissingAccess || mark == statekey.MissingHistory {
+		if marked, markErr := p.markedRefused(ctx, work.ChannelID); marked || markErr != nil {
 			return p.finish(ctx, entry, at, failure.AccessRefused, markErr)
 		}
 	}
 	return p.finish(ctx, entry, at, failure.MessageReconciled, err)
+}
+
+// markedRefused also looks at a thread's parent, whose mark speaks for it.
+func (p *pass) markedRefused(ctx context.Context, id snowflake.ID) (bool, error) {
+	ids := []snowflake.ID{id}
+	if stored, err := p.Gate.Channel(ctx, id); err != nil {
+		return false, err
+	} else if stored != nil && stored.Kind.IsThread() {
+		ids = append(ids, stored.ParentID)
+	}
+	for _, id := range ids {
+		if mark, err := p.mark(ctx, id); err != nil || mark == statekey.MissingAccess || mark == statekey.MissingHistory {
+			return err == nil, err
+		}
+	}
+	return false, nil
 }
 
 // remove emits a removal whose Gateway event was received but never applied.

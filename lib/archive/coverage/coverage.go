@@ -96,8 +96,10 @@ func Add(tx *db.Tx, channel snowflake.ID, r snowflake.Range, at time.Time) error
 	})
 }
 
-// Expire makes what was read of a channel before a time due for a recheck at
-// once: edits and deletions went unseen while it was out of scope or out of reach.
+// Expire makes what was read of a channel and its threads before a time due for
+// a recheck at once: edits and deletions went unseen while it was out of scope
+// or out of reach.
 func Expire(tx *db.Tx, channel snowflake.ID, before time.Time) error {
-	return tx.Do(`UPDATE guildpipe_coverage SET read_at = 0 WHERE channel_id = ? AND read_at < ?`, channel, before.UnixNano())
+	return tx.Do(`UPDATE guildpipe_coverage SET read_at = 0 WHERE read_at < ?2 AND channel_id IN (
+		SELECT ?1 UNION ALL SELECT id FROM channels WHERE parent_id = ?1 AND thread_parent_id = ?1)`, channel, before.UnixNano())
 }
