@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/tidwall/gjson"
 
@@ -166,7 +167,7 @@ type cutter struct {
 // an update knows which messages to cut again when the answer changes.
 func (c *cutter) standing(id snowflake.ID) Standing {
 	if id != c.home && id != "" && !slices.Contains(c.bundle.Consulted, id) {
-		c.bundle.Consulted = append(c.bundle.Consulted, id)
+		c.bundle.Consulted = append(c.bundle.Consulted, snowflake.ID(strings.Clone(string(id)))) // Not to hold on to the raw JSON.
 	}
 	return c.standings[id]
 }

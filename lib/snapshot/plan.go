@@ -104,12 +104,13 @@ func (p *plan) readFolder(tx *db.Tx, o Options, known *export.Folder) (*publicat
 
 // readBareFolder is readFolder where there is no manifest.
 func (p *plan) readBareFolder(o Options, known *export.Folder) (*publication.Filter, error) {
-	tables, _ := os.ReadDir(filepath.Join(p.Path, publication.TablesDir))
-	if info, err := os.Lstat(filepath.Join(p.Path, publication.TablesDir)); err != nil || info.IsDir() && len(tables) == 0 {
-		return nil, nil //nolint:nilerr // There is nothing to overwrite, or the write will say why not.
-	}
-	if known != nil {
+	// A folder that cannot be listed cannot be written either, and the write says why.
+	if entries, _ := os.ReadDir(p.Path); known != nil && len(entries) > 0 {
 		return &known.Filter, nil // A run died before its manifest, or someone removed that.
+	}
+	tables, err := os.ReadDir(filepath.Join(p.Path, publication.TablesDir))
+	if errors.Is(err, fs.ErrNotExist) || err == nil && len(tables) == 0 {
+		return nil, nil
 	}
 	if p.foreign = true; !o.Adopt {
 		return nil, fmt.Errorf("%s has a %s folder but no manifest, and this archive did not write it; use another folder, or --adopt to replace it",

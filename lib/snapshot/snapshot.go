@@ -114,6 +114,9 @@ func (b *build) stage(ctx context.Context, tx *db.Tx) (export.Memo, error) {
 	if err != nil {
 		return export.Memo{}, err
 	}
+	if b.plan.Filter.PublicOnly && len(b.plan.Filter.Guilds) == 0 {
+		clear(catalog.Guilds) // Any that there are have come since the plan, and nobody chose them.
+	}
 	b.tx, b.rules = tx, public.NewRules(catalog, b.plan.Filter)
 	last, next := b.plan.Memo, export.Memo{Rules: b.rules.Digest(), Standings: b.rules.Standings()}
 	if next.Position, err = export.Now(tx); err != nil {

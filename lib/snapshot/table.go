@@ -52,11 +52,16 @@ func newTableWriter(f *folder, table *publication.Table, old []keyRange, patch b
 	return w
 }
 
-// targetSize makes the other tables' shards smaller than the messages', since
-// a routine update rewrites the last of each, and a few of the catalog's.
+// targetSize bounds what a routine update rewrites: the last shard of each table
+// that follows the messages, and scattered ones of the channels that they came to.
 func targetSize(table *publication.Table, shardSize int) int {
-	if table == publication.Messages {
+	switch table {
+	case publication.Messages:
 		return shardSize
+	case publication.Channels, publication.SyncState:
+		return max(shardSize/48, 512)
+	case publication.Members:
+		return max(shardSize/24, 256)
 	}
 	return shardSize / 6
 }
@@ -133,7 +138,7 @@ func (w *tableWriter) write(key snowflake.ID, lines []byte) error {
 			w.table.Name, key, publication.MaxLine>>20)
 	}
 	// A boundary is written in the manifest, so it must be text that JSON can hold.
-	if w.chunk != nil && len(w.chunk.lines) >= min(maxChunk, w.target) && key.Valid() {
+	if w.chunk != nil && len(w.chunk.lines) >= min(maxChunk, 2*w.target) && key.Valid() {
 		if err := w.packer.push(w.chunk); err != nil {
 			return err
 		}

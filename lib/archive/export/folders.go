@@ -62,19 +62,14 @@ func Sequence(tx *db.Tx, publisher string) (sequence int64, ours bool, err error
 	return sequence, ours, err
 }
 
-// PublisherOf returns the id under which the archive last published the same
-// guilds in the same way, or "". Readers know a source by it, so it must
-// outlast any one folder.
+// PublisherOf returns the id under which the archive last published with that
+// filter, or "". Readers know a source by it, so it must outlast any one folder.
 func PublisherOf(tx *db.Tx, filter publication.Filter) (publisher string, err error) {
-	_, err = tx.Get(`SELECT publisher FROM guildpipe_publishers WHERE subject = ? ORDER BY rowid DESC`, subject(filter)).Scan(&publisher)
-	return publisher, err
-}
-
-func subject(filter publication.Filter) string {
-	if filter.PublicOnly {
-		return fmt.Sprint("public-only ", filter.Guilds)
+	encoded, err := json.Marshal(filter)
+	if err == nil {
+		_, err = tx.Get(`SELECT publisher FROM guildpipe_publishers WHERE filter = ? ORDER BY rowid DESC`, string(encoded)).Scan(&publisher)
 	}
-	return fmt.Sprint("full ", filter.Guilds)
+	return publisher, err
 }
 
 // Claim records that the folder and its publisher id, as far as that sequence,
@@ -86,8 +81,8 @@ func Claim(tx *db.Tx, f *Folder, sequence int64) error {
 		return err
 	}
 	err = tx.Do(`INSERT INTO guildpipe_publishers VALUES (?, ?, ?)
-		ON CONFLICT DO UPDATE SET subject = excluded.subject, sequence = max(sequence, excluded.sequence)`,
-		f.Publisher, subject(f.Filter), sequence)
+		ON CONFLICT DO UPDATE SET filter = excluded.filter, sequence = max(sequence, excluded.sequence)`,
+		f.Publisher, string(filter), sequence)
 	if err != nil {
 		return err
 	}

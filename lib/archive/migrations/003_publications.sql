@@ -3,7 +3,7 @@
 -- The publisher ids that are this archive's own.
 CREATE TABLE guildpipe_publishers (
   publisher TEXT PRIMARY KEY,
-  subject   TEXT NOT NULL,   -- public-only or full, and the guilds
+  filter    TEXT NOT NULL,   -- JSON: the latest
   sequence  INTEGER NOT NULL -- the highest given out
 );
 
