@@ -9,6 +9,7 @@ package public
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"github.com/tidwall/gjson"
 
@@ -45,14 +46,42 @@ func NewGuild(row publication.Row, origin message.Origin) *Guild {
 	return &Guild{Row: row, Origin: origin, roles: permission.ParseGuild(raw), ageRestricted: level == explicit || level == ageRestricted}
 }
 
-// Channel is a stored channel, category or thread.
+// Channel is what decides a stored channel, category or thread. It is small,
+// since a catalog holds every thread.
 type Channel struct {
-	Row    publication.Row
-	Origin message.Origin
-	// Unavailable is set by any unavailable or missing mark, however old.
-	Unavailable bool
-	// Starter is the message that shares a thread's id, and may have named it.
-	Starter Source
+	ID, GuildID, ParentID, ThreadParentID snowflake.ID
+	Kind                                  channel.Kind
+	Name                                  string
+	Origin                                message.Origin
+	// Allowed is set if that is its collection scope. Unavailable is set by any
+	// unavailable or missing mark, however old.
+	Allowed, Deleted, Unavailable, PrivateThread, NSFW bool
+	// StarterAuthor and StarterGone describe the message that shares a thread's
+	// id, and may have named it. Gone is deleted or missing.
+	StarterAuthor snowflake.ID
+	StarterGone   bool
+
+	owner snowflake.ID
+	// known is set if the raw JSON is that of a channel of this kind, with all
+	// that its permissions need. everyone is never set for a thread.
+	known, everyone bool
+}
+
+// Add puts in a channel, given its raw JSON too. Its guild must be in already.
+// Where a column and the JSON disagree, the one that says less is public wins.
+func (c *Catalog) Add(ch Channel, raw string) {
+	parsed, _ := channel.Parse(raw, ch.GuildID) // The row says which channel it is.
+	ch.Kind, ch.ParentID = ch.Kind.Canonical(), cmp.Or(ch.ParentID, ch.ThreadParentID)
+	ch.PrivateThread = ch.PrivateThread || ch.Kind == channel.PrivateThread || parsed.Kind == channel.PrivateThread
+	ch.NSFW = ch.NSFW || parsed.NSFW
+	ch.known = parsed.Kind == ch.Kind && !parsed.Obfuscated
+	if ch.Kind.IsThread() {
+		ch.owner = snowflake.ID(strings.Clone(string(message.IDOf(gjson.Get(raw, "owner_id")))))
+	} else if guild := c.Guilds[ch.GuildID]; guild != nil {
+		ch.known = ch.known && guild.roles.Access(permission.Member{}, raw).Known
+		ch.everyone = guild.roles.EveryoneReads(raw, "")
+	}
+	c.Channels[ch.ID] = &ch
 }
 
 // Source is what the archive knows of a message that something else quotes.
@@ -63,33 +92,17 @@ type Source struct {
 	EditedAt, Content        string
 }
 
-// ID returns the channel's id.
-func (c *Channel) ID() snowflake.ID { return c.Row.ID("id") }
-
-// GuildID returns the id of the channel's guild.
-func (c *Channel) GuildID() snowflake.ID { return c.Row.ID("guild_id") }
-
-// Kind returns the channel's kind.
-func (c *Channel) Kind() channel.Kind { return channel.Kind(c.Row.Text("kind")).Canonical() }
-
-// ParentID returns the id of a thread's channel or a channel's category, or "".
-func (c *Channel) ParentID() snowflake.ID {
-	return cmp.Or(c.Row.ID("parent_id"), c.Row.ID("thread_parent_id"))
-}
-
-func (c *Channel) raw() string { return c.Row.Text("raw_json") }
-
 // ancestry returns a channel and those above it, nearest first. It is whole
 // unless a parent is absent or in another guild, or there is a cycle.
 func (c *Catalog) ancestry(of *Channel) (chain []*Channel, whole bool) {
 	chain, whole = []*Channel{of}, true
-	for id := of.ParentID(); id != ""; {
+	for id := of.ParentID; id != ""; {
 		parent := c.Channels[id]
 		if parent == nil || slices.Contains(chain, parent) {
 			return chain, false
 		}
-		whole = whole && parent.GuildID() == of.GuildID()
-		chain, id = append(chain, parent), parent.ParentID()
+		whole = whole && parent.GuildID == of.GuildID
+		chain, id = append(chain, parent), parent.ParentID
 	}
 	return chain, whole
 }
@@ -100,8 +113,8 @@ func (c *Catalog) withholdsChannel(ch *Channel) bool {
 		return false
 	}
 	chain, _ := c.ancestry(ch)
-	return c.withholdsGuild(ch.GuildID()) ||
-		slices.ContainsFunc(chain, func(node *Channel) bool { return c.Withheld[node.ID()] || c.Withheld[node.ParentID()] })
+	return c.withholdsGuild(ch.GuildID) ||
+		slices.ContainsFunc(chain, func(node *Channel) bool { return c.Withheld[node.ID] || c.Withheld[node.ParentID] })
 }
 
 // withholdsGuild reads a guild's id as the whole guild, unless it is also the

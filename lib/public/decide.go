@@ -3,11 +3,7 @@ package public
 import (
 	"slices"
 
-	"github.com/tidwall/gjson"
-
-	"guildpipe/lib/channel"
 	"guildpipe/lib/message"
-	"guildpipe/lib/permission"
 	"guildpipe/lib/publication"
 	"guildpipe/lib/snowflake"
 )
@@ -48,18 +44,18 @@ func (c *Catalog) Decide(id snowflake.ID, filter publication.Filter) Reason {
 	switch {
 	case ch == nil:
 		return NotStored
-	case ch.GuildID() == snowflake.DirectMessages:
+	case ch.GuildID == snowflake.DirectMessages:
 		return DirectMessage
 	case c.withholdsChannel(ch):
 		return Withheld
-	case !chosen(ch.GuildID(), filter):
+	case !chosen(ch.GuildID, filter):
 		return OtherGuild
 	case ch.Origin.Merged() && !filter.IncludeMerged:
 		return OnlyMerged
 	case !filter.PublicOnly:
 		return ""
 	}
-	guild := c.Guilds[ch.GuildID()]
+	guild := c.Guilds[ch.GuildID]
 	switch {
 	case guild == nil:
 		return GuildUnknown
@@ -69,7 +65,7 @@ func (c *Catalog) Decide(id snowflake.ID, filter publication.Filter) Reason {
 		return NotFromAPI
 	}
 	chain, whole := c.ancestry(ch)
-	if reason := standingInTheWay(chain, whole, filter); reason != "" {
+	if reason := inTheWay(chain, whole, filter); reason != "" {
 		return reason
 	}
 	return readable(guild, chain, filter)
@@ -86,58 +82,51 @@ func proven(origin message.Origin, filter publication.Filter) bool {
 	return origin == message.Collected || origin == message.MergedPublic && filter.IncludeMerged
 }
 
-// standingInTheWay checks what must hold of the whole ancestry.
-func standingInTheWay(chain []*Channel, whole bool, filter publication.Filter) Reason {
+// inTheWay checks what must hold of the whole ancestry.
+func inTheWay(chain []*Channel, whole bool, filter publication.Filter) Reason {
 	for i, node := range chain {
-		threadParent := node.Row.ID("thread_parent_id")
-		switch deleted := node.Row.Text("deleted_at") != ""; {
-		case deleted && i == 0:
+		switch {
+		case node.Deleted && i == 0:
 			return Deleted
-		case deleted:
+		case node.Deleted:
 			return ParentDeleted
 		case !proven(node.Origin, filter):
 			return NotFromAPI
 		case node.Unavailable:
 			return Unavailable
-		case threadParent != "" && threadParent != node.ParentID():
+		case node.ThreadParentID != "" && node.ThreadParentID != node.ParentID:
 			whole = false
 		}
 	}
 	switch {
 	case !whole:
 		return BrokenAncestry
-	case slices.ContainsFunc(chain, func(node *Channel) bool { return node.Row.Text("collection_scope") != "allowed" }):
+	case slices.ContainsFunc(chain, func(node *Channel) bool { return !node.Allowed }):
 		return OutOfScope
 	}
 	return ""
 }
 
-// readable applies Discord's own rule. Where a column and the raw JSON
-// disagree, the one that says less is public wins.
+// readable applies Discord's own rule, and ours on age.
 func readable(guild *Guild, chain []*Channel, filter publication.Filter) Reason {
 	self := chain[0]
-	rawKind := channel.KindOf(gjson.Get(self.raw(), "type").Int())
-	if self.Kind() == channel.PrivateThread || rawKind == channel.PrivateThread || self.Row.Int("is_private_thread") != 0 {
+	if self.PrivateThread {
 		return PrivateThread
 	}
 	holder := self // Threads have no overwrites or age limit of their own.
-	if self.Kind().IsThread() {
-		if len(chain) < 2 || !chain[1].Kind().HoldsThreads() {
+	if self.Kind.IsThread() {
+		if len(chain) < 2 || !chain[1].Kind.HoldsThreads() {
 			return BrokenAncestry
 		}
 		holder = chain[1]
 	}
 	switch {
-	case rawKind != self.Kind() || !guild.roles.Access(permission.Member{}, holder.raw()).Known:
+	case !self.known || !holder.known:
 		return NoPermissions
-	case !guild.roles.EveryoneReads(self.raw(), holder.raw()):
+	case !holder.everyone:
 		return NotEveryone
-	case !filter.IncludeNSFW && (guild.ageRestricted || self.ageRestricted() || holder.ageRestricted()):
+	case !filter.IncludeNSFW && (guild.ageRestricted || self.NSFW || holder.NSFW):
 		return AgeRestricted
 	}
 	return ""
-}
-
-func (c *Channel) ageRestricted() bool {
-	return c.Row.Int("is_nsfw") != 0 || gjson.Get(c.raw(), "nsfw").Bool()
 }

@@ -22,9 +22,18 @@ var (
 	full       = publication.Filter{}
 )
 
+// archived is a catalog whose channels can still be changed.
+type archived struct {
+	Catalog
+	raw map[snowflake.ID]string
+}
+
 // sample has guild 1, category 2, channel 3 in that, thread 4 in that, and the private channel 5.
-func sample() *Catalog {
-	c := &Catalog{Guilds: map[snowflake.ID]*Guild{}, Channels: map[snowflake.ID]*Channel{}, Withheld: map[snowflake.ID]bool{}}
+func sample() *archived {
+	c := &archived{
+		Catalog{Guilds: map[snowflake.ID]*Guild{}, Channels: map[snowflake.ID]*Channel{}, Withheld: map[snowflake.ID]bool{}},
+		map[snowflake.ID]string{},
+	}
 	setGuild(c, `"roles":[{"id":"1","permissions":"`+readBits+`"}]`)
 	addChannel(c, "2", "", 4)
 	addChannel(c, "3", "2", 0)
@@ -34,42 +43,63 @@ func sample() *Catalog {
 	return c
 }
 
-func setGuild(c *Catalog, members string) {
+func setGuild(c *archived, members string) {
 	row := publication.Guilds.NewRow()
 	row.SetText("id", "1")
 	row.SetText("raw_json", `{"id":"1",`+members+`}`)
 	c.Guilds["1"] = NewGuild(row, message.Collected)
 }
 
-func addChannel(c *Catalog, id, parent snowflake.ID, kind int64) {
-	row := publication.Channels.NewRow()
-	for column, value := range map[string]string{
-		"id": string(id), "guild_id": "1", "parent_id": string(parent), "kind": string(channel.KindOf(kind)),
-		"name": "name" + string(id), "collection_scope": "allowed",
-		"raw_json": fmt.Sprintf(`{"id":%q,"type":%d,"name":"name%[1]s","permission_overwrites":[]}`, id, kind),
-	} {
-		row.SetText(column, value)
-	}
-	c.Channels[id] = &Channel{Row: row}
+func addChannel(c *archived, id, parent snowflake.ID, kind int64) {
+	c.Channels[id] = &Channel{ID: id, GuildID: "1", ParentID: parent, Kind: channel.KindOf(kind), Allowed: true}
+	c.raw[id] = fmt.Sprintf(`{"id":%q,"type":%d,"name":"name%[1]s","permission_overwrites":[]}`, id, kind)
 }
 
-func setRaw(c *Catalog, id snowflake.ID, name, value string) {
-	c.Channels[id].Row.SetText("raw_json", jsontext.With(c.Channels[id].raw(), name, value))
+func setRaw(c *archived, id snowflake.ID, name, value string) {
+	c.raw[id] = jsontext.With(c.raw[id], name, value)
+}
+
+// catalog reads the channels as they now are.
+func (c *archived) catalog() *Catalog {
+	for id, ch := range c.Channels {
+		c.Add(*ch, c.raw[id])
+	}
+	return &c.Catalog
+}
+
+// channels returns the published rows, of stored ones that have SECRET in every
+// column that a public channel may not show, and in all of one so named.
+func (c *archived) channels(filter publication.Filter) (lines string) {
+	rules := NewRules(c.catalog(), filter)
+	for id := range c.Channels {
+		row := publication.Channels.NewRow()
+		if row.SetText("name", "name"+string(id)); filter.PublicOnly {
+			row.SetText("scope_policy", "SECRET")
+			row.SetText("scope_updated_at", "SECRET")
+			if strings.Contains(c.raw[id], `"name":"SECRET"`) {
+				poison(row, "guild_id collection_scope")
+			}
+		}
+		row.SetText("id", string(id))
+		row.SetText("guild_id", "1")
+		row.SetText("raw_json", c.raw[id])
+		if row, ok := rules.Channel(row); ok {
+			lines += encode(row)
+		}
+	}
+	return lines
 }
 
 func TestEachRefusalHasItsReason(t *testing.T) {
-	column := func(id snowflake.ID, name, value string) func(*Catalog) {
-		return func(c *Catalog) { c.Channels[id].Row.SetText(name, value) }
+	raw := func(id snowflake.ID, name, value string) func(*archived) {
+		return func(c *archived) { setRaw(c, id, name, value) }
 	}
-	raw := func(id snowflake.ID, name, value string) func(*Catalog) {
-		return func(c *Catalog) { setRaw(c, id, name, value) }
-	}
-	guild := func(members string) func(*Catalog) { return func(c *Catalog) { setGuild(c, members) } }
+	guild := func(members string) func(*archived) { return func(c *archived) { setGuild(c, members) } }
 	for name, test := range map[string]struct {
-		change func(*Catalog)
+		change func(*archived)
 		want   Reason // of thread 4
 	}{
-		"as it is":                {func(*Catalog) {}, ""},
+		"as it is":                {func(*archived) {}, ""},
 		"a private category":      {raw("2", "permission_overwrites", denyView), ""},
 		"a private channel":       {raw("3", "permission_overwrites", denyView), NotEveryone},
 		"no history":              {guild(`"roles":[{"id":"1","permissions":"1024"}]`), NotEveryone},
@@ -78,34 +108,34 @@ func TestEachRefusalHasItsReason(t *testing.T) {
 		"bad bits":                {raw("3", "permission_overwrites", `[{"id":"1","type":0,"allow":"x","deny":"0"}]`), NoPermissions},
 		"an obfuscated stub":      {raw("3", "flags", "131072"), NoPermissions},
 		"another kind in raw":     {raw("4", "type", "0"), NoPermissions},
-		"private by kind":         {column("4", "kind", "thread_private"), PrivateThread},
+		"private by kind":         {func(c *archived) { c.Channels["4"].Kind = channel.PrivateThread }, PrivateThread},
 		"private by raw":          {raw("4", "type", "12"), PrivateThread},
-		"private by flag":         {func(c *Catalog) { c.Channels["4"].Row.SetInt("is_private_thread", 1) }, PrivateThread},
-		"deleted":                 {column("4", "deleted_at", "2024"), Deleted},
-		"category deleted":        {column("2", "deleted_at", "2024"), ParentDeleted},
-		"guild deleted":           {func(c *Catalog) { c.Guilds["1"].Row.SetText("deleted_at", "2024") }, GuildDeleted},
-		"no guild":                {func(c *Catalog) { delete(c.Guilds, "1") }, GuildUnknown},
-		"no category":             {func(c *Catalog) { delete(c.Channels, "2") }, BrokenAncestry},
-		"no parent":               {column("4", "parent_id", ""), BrokenAncestry},
-		"two parents":             {column("4", "thread_parent_id", "5"), BrokenAncestry},
-		"a cycle":                 {column("2", "parent_id", "4"), BrokenAncestry},
-		"parent in another guild": {column("2", "guild_id", "9"), BrokenAncestry},
-		"undecided category":      {column("2", "collection_scope", "unknown"), OutOfScope},
-		"excluded channel":        {column("3", "collection_scope", "excluded"), OutOfScope},
-		"unavailable channel":     {func(c *Catalog) { c.Channels["3"].Unavailable = true }, Unavailable},
-		"imported channel":        {func(c *Catalog) { c.Channels["3"].Origin = message.Imported }, NotFromAPI},
-		"imported guild":          {func(c *Catalog) { c.Guilds["1"].Origin = message.Imported }, NotFromAPI},
-		"merged":                  {func(c *Catalog) { c.Channels["4"].Origin = message.MergedPublic }, OnlyMerged},
+		"private by flag":         {func(c *archived) { c.Channels["4"].PrivateThread = true }, PrivateThread},
+		"deleted":                 {func(c *archived) { c.Channels["4"].Deleted = true }, Deleted},
+		"category deleted":        {func(c *archived) { c.Channels["2"].Deleted = true }, ParentDeleted},
+		"guild deleted":           {func(c *archived) { c.Guilds["1"].Row.SetText("deleted_at", "2024") }, GuildDeleted},
+		"no guild":                {func(c *archived) { delete(c.Guilds, "1") }, GuildUnknown},
+		"no category":             {func(c *archived) { delete(c.Channels, "2") }, BrokenAncestry},
+		"no parent":               {func(c *archived) { c.Channels["4"].ParentID = "" }, BrokenAncestry},
+		"two parents":             {func(c *archived) { c.Channels["4"].ThreadParentID = "5" }, BrokenAncestry},
+		"a cycle":                 {func(c *archived) { c.Channels["2"].ParentID = "4" }, BrokenAncestry},
+		"parent in another guild": {func(c *archived) { c.Channels["2"].GuildID = "9" }, BrokenAncestry},
+		"undecided category":      {func(c *archived) { c.Channels["2"].Allowed = false }, OutOfScope},
+		"excluded channel":        {func(c *archived) { c.Channels["3"].Allowed = false }, OutOfScope},
+		"unavailable channel":     {func(c *archived) { c.Channels["3"].Unavailable = true }, Unavailable},
+		"imported channel":        {func(c *archived) { c.Channels["3"].Origin = message.Imported }, NotFromAPI},
+		"imported guild":          {func(c *archived) { c.Guilds["1"].Origin = message.Imported }, NotFromAPI},
+		"merged":                  {func(c *archived) { c.Channels["4"].Origin = message.MergedPublic }, OnlyMerged},
 		"age-restricted channel":  {raw("3", "nsfw", "true"), AgeRestricted},
 		"age-restricted guild":    {guild(`"nsfw_level":3,"roles":[{"id":"1","permissions":"` + readBits + `"}]`), AgeRestricted},
-		"withheld category":       {func(c *Catalog) { c.Withheld["2"] = true }, Withheld},
-		"withheld guild":          {func(c *Catalog) { c.Withheld["1"] = true }, Withheld},
-		"direct messages":         {column("4", "guild_id", "@me"), DirectMessage},
-		"not stored":              {func(c *Catalog) { delete(c.Channels, "4") }, NotStored},
+		"withheld category":       {func(c *archived) { c.Withheld["2"] = true }, Withheld},
+		"withheld guild":          {func(c *archived) { c.Withheld["1"] = true }, Withheld},
+		"direct messages":         {func(c *archived) { c.Channels["4"].GuildID = "@me" }, DirectMessage},
+		"not stored":              {func(c *archived) { delete(c.Channels, "4") }, NotStored},
 	} {
 		c := sample()
 		test.change(c)
-		if got := c.Decide("4", publicOnly); got != test.want {
+		if got := c.catalog().Decide("4", publicOnly); got != test.want {
 			t.Errorf("%s: got %q, want %q", name, got, test.want)
 		}
 	}
@@ -115,7 +145,7 @@ func TestACategoryDoesNotOpenItsChannels(t *testing.T) {
 	c := sample()
 	setGuild(c, `"roles":[{"id":"1","permissions":"0"}]`)
 	setRaw(c, "2", "permission_overwrites", `[{"id":"1","type":0,"allow":"`+readBits+`","deny":"0"}]`)
-	if rules := NewRules(c, publicOnly); rules.Reason("3") != NotEveryone || rules.Reason("2") != NoPublicChild || len(rules.Guilds()) > 0 {
+	if rules := NewRules(c.catalog(), publicOnly); rules.Reason("3") != NotEveryone || rules.Reason("2") != NoPublicChild || len(rules.Guilds()) > 0 {
 		t.Errorf("the channel: %q; the category: %q", rules.Reason("3"), rules.Reason("2"))
 	}
 }
@@ -125,13 +155,13 @@ func TestTheFilterWidensAndNarrows(t *testing.T) {
 	setRaw(c, "3", "nsfw", "true")
 	c.Channels["3"].Origin = message.MergedPublic
 	wide := publication.Filter{PublicOnly: true, IncludeNSFW: true, IncludeMerged: true}
-	if got := c.Decide("3", wide); got != "" {
+	if got := c.catalog().Decide("3", wide); got != "" {
 		t.Errorf("with both flags: %q", got)
 	}
-	if c.Channels["3"].Origin = message.MergedFull; c.Decide("3", wide) != NotFromAPI {
+	if c.Channels["3"].Origin = message.MergedFull; c.catalog().Decide("3", wide) != NotFromAPI {
 		t.Error("a full publication proved a channel public")
 	}
-	if got := c.Decide("5", publication.Filter{Guilds: []snowflake.ID{"9"}}); got != OtherGuild {
+	if got := c.catalog().Decide("5", publication.Filter{Guilds: []snowflake.ID{"9"}}); got != OtherGuild {
 		t.Errorf("in another guild: %q", got)
 	}
 }
@@ -159,15 +189,13 @@ func TestMetadataIsCutToWhatIsPublic(t *testing.T) {
 	setGuild(c, `"owner_id":"SECRET","rules_channel_id":"SECRET","roles":[{"id":"1","name":"SECRET","permissions":"`+readBits+`"},{"id":"9","name":"SECRET"}]`)
 	setRaw(c, "2", "permission_overwrites", denyView)
 	setRaw(c, "2", "name", `"SECRET"`)
-	poison(c.Channels["2"].Row, "id guild_id parent_id thread_parent_id kind raw_json collection_scope deleted_at")
 	setRaw(c, "3", "permission_overwrites", `[{"id":"777","type":1,"allow":"1024","deny":"0"},{"id":"1","type":0,"allow":"0","deny":"2048"}]`)
 	for _, name := range []string{"last_message_id", "message_count", "member", "newer_field"} {
 		setRaw(c, "3", name, `"SECRET"`)
 	}
-	c.Channels["3"].Row.SetText("scope_policy", "SECRET")
-	c.Channels["4"].Starter = Source{Deleted: true}
+	c.Channels["4"].StarterGone = true
 	setRaw(c, "4", "owner_id", `"777"`)
-	rules := NewRules(c, publicOnly)
+	rules := NewRules(c.catalog(), publicOnly)
 
 	member := publication.Members.NewRow()
 	member.SetText("guild_id", "1")
@@ -178,7 +206,7 @@ func TestMetadataIsCutToWhatIsPublic(t *testing.T) {
 	}
 	member, _ = rules.Member(member, message.Collected, true)
 
-	got := encode(rules.Guilds()...) + encode(rules.Channels()...) + encode(member)
+	got := encode(rules.Guilds()...) + c.channels(publicOnly) + encode(member)
 	expect(t, got, []string{`"id":"2"`, "name3", `"id":"4"`, "2048", readBits, "Al"}, []string{"SECRET", "777", "name4", "name5", `"id":"5"`})
 }
 

@@ -29,8 +29,8 @@ func dependent(table *publication.Table, columns ...string) publication.Row {
 }
 
 // cut returns all that is published of a bundle.
-func cut(c *Catalog, filter publication.Filter, b *Bundle) string {
-	NewRules(c, filter).Cut(b)
+func cut(c *archived, filter publication.Filter, b *Bundle) string {
+	NewRules(c.catalog(), filter).Cut(b)
 	rows := encode(b.Events...) + encode(b.Attachments...) + encode(b.Mentions...)
 	if b.Message != nil {
 		rows += string(b.Message.AppendJSON(nil))
@@ -66,21 +66,21 @@ func TestOnlyListedFieldsArePublishedAtAnyDepth(t *testing.T) {
 }
 
 func TestMessagesThatAreNotProvenStayOut(t *testing.T) {
-	for name, change := range map[string]func(*Catalog, *Bundle){
-		"missing":            func(_ *Catalog, b *Bundle) { b.Missing = true },
-		"imported":           func(_ *Catalog, b *Bundle) { b.Origin = message.Imported },
-		"merged":             func(_ *Catalog, b *Bundle) { b.Origin = message.MergedPublic },
-		"private":            func(_ *Catalog, b *Bundle) { *b = *bundle(`"channel_id":"5"`) },
-		"unknown channel":    func(_ *Catalog, b *Bundle) { *b = *bundle(`"channel_id":"6"`) },
-		"moved by SQL":       func(_ *Catalog, b *Bundle) { b.Message.Raw = bundle(`"channel_id":"5"`).Message.Raw },
-		"not JSON":           func(_ *Catalog, b *Bundle) { b.Message.Raw = b.Message.Raw[:len(b.Message.Raw)-1] },
-		"ephemeral":          func(_ *Catalog, b *Bundle) { *b = *bundle(`"flags":64`) },
-		"an export":          func(_ *Catalog, b *Bundle) { *b = *bundle(`"source":"discord_chat_exporter"`) },
-		"a Desktop receipt":  func(_ *Catalog, b *Bundle) { b.Message.Raw = (&message.Message{Row: *b.Message}).Receipt() },
-		"withheld":           func(c *Catalog, _ *Bundle) { c.Withheld["50"] = true },
-		"withheld tombstone": func(c *Catalog, b *Bundle) { c.Withheld["7"], b.Message.DeletedAt = true, "2024" },
-		"a hidden thread's name": func(c *Catalog, b *Bundle) {
-			c.Channels["4"].Row.SetText("deleted_at", "2024")
+	for name, change := range map[string]func(*archived, *Bundle){
+		"missing":            func(_ *archived, b *Bundle) { b.Missing = true },
+		"imported":           func(_ *archived, b *Bundle) { b.Origin = message.Imported },
+		"merged":             func(_ *archived, b *Bundle) { b.Origin = message.MergedPublic },
+		"private":            func(_ *archived, b *Bundle) { *b = *bundle(`"channel_id":"5"`) },
+		"unknown channel":    func(_ *archived, b *Bundle) { *b = *bundle(`"channel_id":"6"`) },
+		"moved by SQL":       func(_ *archived, b *Bundle) { b.Message.Raw = bundle(`"channel_id":"5"`).Message.Raw },
+		"not JSON":           func(_ *archived, b *Bundle) { b.Message.Raw = b.Message.Raw[:len(b.Message.Raw)-1] },
+		"ephemeral":          func(_ *archived, b *Bundle) { *b = *bundle(`"flags":64`) },
+		"an export":          func(_ *archived, b *Bundle) { *b = *bundle(`"source":"discord_chat_exporter"`) },
+		"a Desktop receipt":  func(_ *archived, b *Bundle) { b.Message.Raw = (&message.Message{Row: *b.Message}).Receipt() },
+		"withheld":           func(c *archived, _ *Bundle) { c.Withheld["50"] = true },
+		"withheld tombstone": func(c *archived, b *Bundle) { c.Withheld["7"], b.Message.DeletedAt = true, "2024" },
+		"a hidden thread's name": func(c *archived, b *Bundle) {
+			c.Channels["4"].Deleted = true
 			*b = *bundle(`"type":18,"message_reference":{"channel_id":"4"}`)
 		},
 	} {
@@ -111,21 +111,21 @@ var quotes = map[string]string{
 
 func TestAQuoteStaysOnlyWhileItsSourceIsPublic(t *testing.T) {
 	for name, test := range map[string]struct {
-		change           func(*Catalog, *Source)
+		change           func(*archived, *Source)
 		words, reference bool
 	}{
-		"as it is":         {func(*Catalog, *Source) {}, true, true},
-		"never stored":     {func(_ *Catalog, s *Source) { *s = Source{} }, true, true},
-		"deleted":          {func(_ *Catalog, s *Source) { s.Deleted = true }, false, true},
-		"deleted unseen":   {func(_ *Catalog, s *Source) { *s = Source{Deleted: true} }, false, true},
-		"edited":           {func(_ *Catalog, s *Source) { s.EditedAt = "2024-01-01T00:00:00Z" }, false, true},
-		"redacted":         {func(_ *Catalog, s *Source) { s.Content = "" }, false, true},
-		"missing":          {func(_ *Catalog, s *Source) { s.Missing = true }, false, false},
-		"stored elsewhere": {func(_ *Catalog, s *Source) { s.ChannelID = "5" }, false, false},
-		"private":          {func(c *Catalog, s *Source) { *s = Source{}; setRaw(c, "4", "type", "12") }, false, false},
-		"unknown channel":  {func(c *Catalog, s *Source) { *s = Source{}; delete(c.Channels, "4") }, false, false},
-		"withheld":         {func(c *Catalog, _ *Source) { c.Withheld["40"] = true }, false, false},
-		"withheld author":  {func(c *Catalog, _ *Source) { c.Withheld["8"] = true }, false, false},
+		"as it is":         {func(*archived, *Source) {}, true, true},
+		"never stored":     {func(_ *archived, s *Source) { *s = Source{} }, true, true},
+		"deleted":          {func(_ *archived, s *Source) { s.Deleted = true }, false, true},
+		"deleted unseen":   {func(_ *archived, s *Source) { *s = Source{Deleted: true} }, false, true},
+		"edited":           {func(_ *archived, s *Source) { s.EditedAt = "2024-01-01T00:00:00Z" }, false, true},
+		"redacted":         {func(_ *archived, s *Source) { s.Content = "" }, false, true},
+		"missing":          {func(_ *archived, s *Source) { s.Missing = true }, false, false},
+		"stored elsewhere": {func(_ *archived, s *Source) { s.ChannelID = "5" }, false, false},
+		"private":          {func(c *archived, s *Source) { *s = Source{}; setRaw(c, "4", "type", "12") }, false, false},
+		"unknown channel":  {func(c *archived, s *Source) { *s = Source{}; delete(c.Channels, "4") }, false, false},
+		"withheld":         {func(c *archived, _ *Source) { c.Withheld["40"] = true }, false, false},
+		"withheld author":  {func(c *archived, _ *Source) { c.Withheld["8"] = true }, false, false},
 	} {
 		for kind, members := range quotes {
 			if kind == "poll result" && (name == "edited" || name == "redacted") {
@@ -159,12 +159,12 @@ func TestWithholdingHoldsInAFullPublication(t *testing.T) {
 	for _, filter := range []publication.Filter{full, publicOnly} {
 		c := sample()
 		c.Withheld["8"] = true
-		c.Channels["4"].Starter = Source{Stored: true, AuthorID: "8"}
+		c.Channels["4"].StarterAuthor = "8"
 		b := bundle(`"content":"hi <@8>","mentions":[` + profile + `,{"id":"9","username":"cy"}],"interaction":{"user":` + profile + `},
 			"resolved":{"members":{"8":{"nick":"SECRET"}}},"thread":{"id":"4","type":11,"name":"name4"}`)
 		b.Mentions = []publication.Row{dependent(publication.Mentions, "target_type", "user", "target_id", "8", "target_name", "SECRET")}
 		b.Events = []publication.Row{dependent(publication.Events, "payload_json", `{"author":`+profile+`}`)}
-		got := cut(c, filter, b) + encode(NewRules(c, filter).Channels()...)
+		got := cut(c, filter, b) + c.channels(filter)
 		expect(t, got, []string{`hi \u003c@8\u003e`, "cy", "name3"}, []string{"SECRET", "name4"})
 	}
 }

@@ -19,7 +19,7 @@ func (r *Rules) Guilds() []publication.Row {
 	inUse := map[snowflake.ID]bool{}
 	for id, ch := range r.catalog.Channels {
 		if r.standings[id].Open() {
-			inUse[ch.GuildID()] = true
+			inUse[ch.GuildID] = true
 		}
 	}
 	var rows []publication.Row
@@ -39,57 +39,55 @@ func (r *Rules) Guilds() []publication.Row {
 	return rows
 }
 
-// Channels returns the published rows of channels, in id order.
-func (r *Rules) Channels() []publication.Row {
-	var rows []publication.Row
-	for _, id := range slices.SortedFunc(maps.Keys(r.catalog.Channels), snowflake.Compare) {
-		ch, standing := r.catalog.Channels[id], r.standings[id]
-		switch {
-		case standing == Stub:
-			rows = append(rows, stub(ch))
-		case !standing.Open():
-		case r.filter.PublicOnly:
-			rows = append(rows, r.publicChannel(ch, standing))
-		case standing == Nameless:
-			row := r.scrubbed(ch.Row)
-			row.SetText("name", "")
-			row.SetText("raw_json", jsontext.Without(row.Text("raw_json"), "name", "original"))
-			rows = append(rows, row)
-		default:
-			rows = append(rows, r.scrubbed(ch.Row))
-		}
+// Channel returns what is published of a channel, if anything.
+func (r *Rules) Channel(row publication.Row) (publication.Row, bool) {
+	switch standing := r.standings[row.ID("id")]; {
+	case standing == Stub:
+		return stub(row), true
+	case !standing.Open():
+		return row, false
+	case r.filter.PublicOnly:
+		return r.publicChannel(row, standing), true
+	case standing == Nameless:
+		row = r.scrubbed(row)
+		row.SetText("name", "")
+		row.SetText("raw_json", jsontext.Without(row.Text("raw_json"), "name", "original"))
+		return row, true
 	}
-	return rows
+	return r.scrubbed(row), true
 }
 
 // publicChannel leaves out the policy's hash and dates, and takes the name and
 // topic from the columns, in case someone has redacted only those.
-func (r *Rules) publicChannel(ch *Channel, standing Standing) publication.Row {
-	row := ch.Row.Only("id", "guild_id", "parent_id", "kind", "name", "topic", "position", "is_nsfw", "is_archived",
+func (r *Rules) publicChannel(stored publication.Row, standing Standing) publication.Row {
+	row := stored.Only("id", "guild_id", "parent_id", "kind", "name", "topic", "position", "is_nsfw", "is_archived",
 		"is_locked", "thread_parent_id", "archive_timestamp", "updated_at", "collection_scope")
-	raw := r.allowed(ch.raw(), channelFields)
+	object, _ := wellFormed(stored.Text("raw_json")) // If it is not, nothing of it is kept.
+	raw := r.appendObject(nil, object, channelFields)
+	raw = raw[:len(raw)-1] // Open it again.
 	if standing == Nameless {
 		row.SetText("name", "")
-	} else if owner := message.IDOf(gjson.Get(ch.raw(), "owner_id")); owner != "" {
-		raw = jsontext.With(raw, "owner_id", jsontext.Quote(string(owner)))
+	} else if owner := object.Get("owner_id"); owner.Exists() {
+		raw = r.appendMember(raw, "owner_id", owner, nil)
 	}
-	raw = jsontext.With(raw, "name", jsontext.Quote(row.Text("name")))
-	if topic := row.Text("topic"); topic != "" {
-		raw = jsontext.With(raw, "topic", jsontext.Quote(topic))
+	for _, name := range []string{"name", "topic"} {
+		if text := row.Text(name); text != "" {
+			raw = jsontext.AppendString(appendName(raw, name), text)
+		}
 	}
-	if overwrites := gjson.Get(ch.raw(), "permission_overwrites"); overwrites.IsArray() {
-		raw = jsontext.With(raw, "permission_overwrites", r.everyone(overwrites, ch.GuildID(), overwriteFields))
+	if overwrites := object.Get("permission_overwrites"); overwrites.IsArray() {
+		raw = append(appendName(raw, "permission_overwrites"), r.everyone(overwrites, row.ID("guild_id"), overwriteFields)...)
 	}
-	row.SetText("raw_json", raw)
+	row.SetText("raw_json", string(append(raw, '}')))
 	return row
 }
 
 // stub says only that a category exists. Even its time comes from its id.
-func stub(ch *Channel) publication.Row {
-	row := ch.Row.Only("id", "guild_id", "collection_scope")
+func stub(stored publication.Row) publication.Row {
+	row := stored.Only("id", "guild_id", "collection_scope")
 	row.SetText("kind", string(channel.Category))
-	row.SetText("updated_at", stamp.Format(ch.ID().Time()))
-	row.SetText("raw_json", `{"id":`+jsontext.Quote(string(ch.ID()))+`,"guild_id":`+jsontext.Quote(string(ch.GuildID()))+`,"type":4}`)
+	row.SetText("updated_at", stamp.Format(row.ID("id").Time()))
+	row.SetText("raw_json", `{"id":`+jsontext.Quote(row.Text("id"))+`,"guild_id":`+jsontext.Quote(row.Text("guild_id"))+`,"type":4}`)
 	return row
 }
 

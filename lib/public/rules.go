@@ -8,8 +8,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tidwall/gjson"
-
 	"guildpipe/lib/channel"
 	"guildpipe/lib/message"
 	"guildpipe/lib/publication"
@@ -42,21 +40,16 @@ type Rules struct {
 	catalog   *Catalog
 	filter    publication.Filter
 	standings map[snowflake.ID]Standing
-	reasons   map[snowflake.ID]Reason
 }
 
 // NewRules decides every channel of a catalog.
 func NewRules(catalog *Catalog, filter publication.Filter) *Rules {
-	r := &Rules{
-		catalog: catalog, filter: filter,
-		standings: make(map[snowflake.ID]Standing, len(catalog.Channels)), reasons: map[snowflake.ID]Reason{},
-	}
+	r := &Rules{catalog: catalog, filter: filter, standings: make(map[snowflake.ID]Standing, len(catalog.Channels))}
 	needed := map[snowflake.ID]bool{}
 	for id, ch := range catalog.Channels {
-		r.reasons[id] = catalog.Decide(id, filter)
-		r.standings[id] = r.standingOf(ch, r.reasons[id])
+		r.standings[id] = r.standingOf(ch, catalog.Decide(id, filter))
 		if r.standings[id].Open() {
-			needed[ch.ParentID()] = true
+			needed[ch.ParentID] = true
 		}
 	}
 	if !filter.PublicOnly {
@@ -64,9 +57,9 @@ func NewRules(catalog *Catalog, filter publication.Filter) *Rules {
 	}
 	for id, ch := range catalog.Channels {
 		switch open := r.standings[id].Open(); {
-		case ch.Kind() != channel.Category:
+		case ch.Kind != channel.Category:
 		case open && !needed[id]: // Discord does not show it to members either.
-			r.standings[id], r.reasons[id] = Hidden, NoPublicChild
+			r.standings[id] = Hidden
 		case !open && needed[id]:
 			r.standings[id] = Stub
 		}
@@ -80,12 +73,11 @@ func (r *Rules) standingOf(ch *Channel, reason Reason) Standing {
 		return Denied
 	case reason != "":
 		return Hidden
-	case !ch.Kind().IsThread():
+	case !ch.Kind.IsThread():
 		return Shown
 	}
 	// Discord offers a message's first words as the name of its thread.
-	if r.withholds(ch.Starter.AuthorID) || r.withholds(message.IDOf(gjson.Get(ch.raw(), "owner_id"))) ||
-		r.filter.PublicOnly && (ch.Starter.Deleted || ch.Starter.Missing) {
+	if r.withholds(ch.StarterAuthor) || r.withholds(ch.owner) || r.filter.PublicOnly && ch.StarterGone {
 		return Nameless
 	}
 	return Shown
@@ -94,8 +86,14 @@ func (r *Rules) standingOf(ch *Channel, reason Reason) Standing {
 // Standings returns the standing of every stored channel. Callers must not change it.
 func (r *Rules) Standings() map[snowflake.ID]Standing { return r.standings }
 
-// Reason returns why a stored channel stays out, or "".
-func (r *Rules) Reason(id snowflake.ID) Reason { return r.reasons[id] }
+// Reason returns why a channel stays out, or "".
+func (r *Rules) Reason(id snowflake.ID) Reason {
+	reason := r.catalog.Decide(id, r.filter)
+	if reason == "" && r.standings[id] == Hidden {
+		return NoPublicChild
+	}
+	return reason
+}
 
 // ReadsSources reports whether Cut looks at a Bundle's Source and Missing.
 func (r *Rules) ReadsSources() bool { return r.filter.PublicOnly || r.withholding() }

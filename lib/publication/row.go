@@ -70,15 +70,18 @@ func (r Row) Only(columns ...string) Row {
 	return cut
 }
 
-// ShardKey returns the id that places the row in a shard: its ShardBy column,
-// or for sync_state the channel that the key is about. Shard keys are ordered
-// by snowflake.Compare, which is defined for any text.
-func (r Row) ShardKey() snowflake.ID {
-	if r.Table == SyncState {
-		id, _ := statekey.Key(r.Text("scope")).Channel()
+// ShardKey returns the id that places the row in a shard.
+func (r Row) ShardKey() snowflake.ID { return r.Table.ShardKey(r.Text(r.Table.ShardBy)) }
+
+// ShardKey returns the id for a value of the ShardBy column: that value, or for
+// sync_state the channel that it is about. Shard keys are ordered by
+// snowflake.Compare, which is defined for any text.
+func (t *Table) ShardKey(value string) snowflake.ID {
+	if t == SyncState {
+		id, _ := statekey.Key(value).Channel()
 		return id
 	}
-	return r.ID(r.Table.ShardBy)
+	return snowflake.ID(value)
 }
 
 // AppendJSON appends the row as a shard's line, without the line break: one

@@ -3,7 +3,6 @@ package snapshot
 import (
 	"bytes"
 	"context"
-	"slices"
 
 	"github.com/tidwall/gjson"
 
@@ -39,13 +38,29 @@ func (b *build) run(ctx context.Context) error {
 	if err := b.folder.unstage(); err != nil {
 		return err
 	}
-	if err := b.catalog(); err != nil {
+	if err := b.guilds(); err != nil {
+		return err
+	}
+	err := b.table(publication.Channels, func(stored export.Stored) (publication.Row, bool, error) {
+		row, ok := b.rules.Channel(stored.Row)
+		return row, ok, nil
+	})
+	if err != nil {
+		return err
+	}
+	err = b.table(publication.SyncState, func(stored export.Stored) (publication.Row, bool, error) {
+		return stored.Row, b.rules.State(stored.Row), nil
+	})
+	if err != nil {
 		return err
 	}
 	if err := b.messages(ctx); err != nil {
 		return err
 	}
-	return b.members()
+	if err := b.totalUses(); err != nil {
+		return err
+	}
+	return b.table(publication.Members, b.member)
 }
 
 func (b *build) writer(table *publication.Table, patch bool) *tableWriter {
@@ -57,36 +72,44 @@ func (b *build) finish(w *tableWriter) (err error) {
 	return err
 }
 
-// catalog writes the tables that grow only with the channels, which every run
-// reads in order to decide them.
-func (b *build) catalog() error {
-	tables := map[*publication.Table][]publication.Row{
-		publication.Guilds: b.rules.Guilds(), publication.Channels: b.rules.Channels(), publication.SyncState: nil,
-	}
-	if !b.plan.Filter.PublicOnly {
-		state, err := export.SyncState(b.tx)
-		if err != nil {
-			return err
-		}
-		tables[publication.SyncState] = slices.DeleteFunc(state, func(row publication.Row) bool { return !b.rules.State(row) })
-	}
-	for table, rows := range tables {
-		w := b.writer(table, false)
-		if err := w.putRows(rows); err != nil {
-			return err
-		}
-		if err := b.finish(w); err != nil {
+func (b *build) guilds() error {
+	w := b.writer(publication.Guilds, false)
+	for _, row := range b.rules.Guilds() {
+		if err := w.put(row.ShardKey(), append(row.AppendJSON(nil), '\n')); err != nil {
 			return err
 		}
 	}
-	return nil
+	return b.finish(w)
+}
+
+// table writes one whose rows are each cut alone.
+func (b *build) table(table *publication.Table, cut func(export.Stored) (publication.Row, bool, error)) error {
+	selection := b.changes.Of(table)
+	w := b.writer(table, !selection.All)
+	defer w.abandon()
+	if table == publication.SyncState && b.plan.Filter.PublicOnly {
+		return b.finish(w) // None of it would pass.
+	}
+	var lines []byte
+	err := export.Rows(b.tx, table, selection, func(key snowflake.ID, rows []export.Stored) error {
+		lines = lines[:0]
+		for _, stored := range rows {
+			if row, ok, err := cut(stored); err != nil {
+				return err
+			} else if ok {
+				lines = append(row.AppendJSON(lines), '\n')
+			}
+		}
+		return w.put(key, lines)
+	})
+	if err != nil {
+		return err
+	}
+	return b.finish(w)
 }
 
 func (b *build) messages(ctx context.Context) error {
-	selection := export.Selection{All: true}
-	if b.changes != nil {
-		selection = b.changes.Messages()
-	}
+	selection := b.changes.Of(publication.Messages)
 	var writers [len(bundleTables)]*tableWriter
 	for i, table := range bundleTables {
 		writers[i] = b.writer(table, !selection.All)
@@ -157,56 +180,30 @@ func (b *build) countUsers(before, after []byte, userOf func(line []byte) string
 	count(after, 1)
 }
 
-// changedUsers turns the differences in uses into totals, and returns the users
-// whose rows may have changed, come or gone.
-func (b *build) changedUsers() (export.Selection, error) {
+// totalUses turns an update's differences into totals, and marks the users who
+// have just been seen for the first time, or are no longer.
+func (b *build) totalUses() error {
 	if b.changes == nil {
-		return export.Selection{All: true}, nil
+		return nil
 	}
-	var crossed []snowflake.ID
 	for user, difference := range b.uses {
 		before, err := export.Uses(b.tx, &b.plan.Folder, user)
 		if err != nil {
-			return export.Selection{}, err
+			return err
 		}
 		if b.uses[user] = before + difference; (before > 0) != (b.uses[user] > 0) {
-			crossed = append(crossed, user.ID)
+			b.changes.AddUser(user.ID)
 		}
 	}
-	return b.changes.Users(crossed), nil
+	return nil
 }
 
-func (b *build) seen(user export.User) (bool, error) {
+func (b *build) member(stored export.Stored) (_ publication.Row, _ bool, err error) {
+	user := export.User{ID: stored.Row.ID("user_id"), Guild: stored.Row.ID("guild_id")}
 	uses, counted := b.uses[user]
-	if counted || b.changes == nil || !b.plan.Filter.PublicOnly {
-		return uses > 0, nil
+	if !counted && b.changes != nil && b.plan.Filter.PublicOnly {
+		uses, err = export.Uses(b.tx, &b.plan.Folder, user)
 	}
-	uses, err := export.Uses(b.tx, &b.plan.Folder, user)
-	return uses > 0, err
-}
-
-func (b *build) members() error {
-	selection, err := b.changedUsers()
-	if err != nil {
-		return err
-	}
-	w := b.writer(publication.Members, !selection.All)
-	defer w.abandon()
-	err = export.Members(b.tx, selection, func(id snowflake.ID, members []export.Member) error {
-		var lines []byte
-		for _, member := range members {
-			seen, err := b.seen(export.User{ID: id, Guild: member.Row.ID("guild_id")})
-			if err != nil {
-				return err
-			}
-			if row, ok := b.rules.Member(member.Row, member.Origin, seen); ok {
-				lines = append(row.AppendJSON(lines), '\n')
-			}
-		}
-		return w.put(id, lines)
-	})
-	if err != nil {
-		return err
-	}
-	return b.finish(w)
+	row, ok := b.rules.Member(stored.Row, stored.Origin, uses > 0)
+	return row, ok, err
 }

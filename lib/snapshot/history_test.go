@@ -152,6 +152,11 @@ func (h *history) change() {
 		func() { h.channel(h.pick(h.channels[:5]), h.pick([]string{"", "1", "2"}), 0, open) },
 		func() { h.channel(id, h.pick(h.channels[:5]), 11, "null"); h.channels = append(h.channels, id) },
 		func() { h.exec(`DELETE FROM channels WHERE id = ?`, channel) },
+		func() { h.exec(`UPDATE channels SET topic = ? WHERE id = ?`, strconv.Itoa(h.rand.Int()), channel) },
+		func() {
+			h.exec(`REPLACE INTO sync_state VALUES (?, ?, '')`, "channel:"+channel+":latest_message_id", id)
+			h.exec(`UPDATE sync_state SET updated_at = ? WHERE scope GLOB ?`, id, "channel:"+h.pick(h.channels)+":*")
+		},
 		func() { h.exec(`UPDATE channels SET collection_scope = 'excluded' WHERE id = ?`, channel) },
 		func() {
 			h.toggle("sync_state", "scope = ?1", "?1, 'missing_access', ''", "channel:"+h.pick(h.channels[:2])+":unavailable")

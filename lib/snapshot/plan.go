@@ -126,7 +126,7 @@ func (p *plan) chooseGuilds(tx *db.Tx, o Options) error {
 	if len(o.Filter.Guilds) == 0 && (len(p.Filter.Guilds) > 0 || !p.Filter.PublicOnly) {
 		return nil
 	}
-	catalog, err := export.Catalog(tx)
+	catalog, err := export.Guilds(tx)
 	if err != nil {
 		return err
 	}

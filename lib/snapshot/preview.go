@@ -86,9 +86,9 @@ func list(o Options, out display.Output, catalog *public.Catalog, rules *public.
 	var channels, messages int64
 	for _, id := range slices.Compact(ids) {
 		var kind, name display.Value
-		t, reason := tallies[id], string(public.NotStored)
+		t, reason := tallies[id], string(rules.Reason(id))
 		if ch := catalog.Channels[id]; ch != nil {
-			kind, name, reason = display.Text(ch.Kind()), display.Text(ch.Row.Text("name")), string(rules.Reason(id))
+			kind, name = display.Text(ch.Kind), display.Text(ch.Name)
 		}
 		switch standings[id] {
 		case public.Stub:

@@ -64,6 +64,9 @@ func Run(ctx context.Context, o Options) (result Result, err error) {
 	}
 	defer func() { err = errors.Join(err, d.Close()) }()
 	d.Waiting = func() { o.Log.Warnf("waiting for another program to finish writing to the archive") }
+	if err := export.Tune(ctx, d); err != nil {
+		return result, err
+	}
 	if _, err := os.Stat(o.Dir); err != nil { // A refusal must not leave a new folder behind.
 		if _, err := readPlan(ctx, d, o); err != nil {
 			return result, err

@@ -27,7 +27,7 @@ type storedLines struct {
 	stop        func()
 }
 
-// read opens a shard of a table that is not sync_state.
+// read opens a shard.
 func (f *folder) read(table *publication.Table, shard publication.Shard) *storedLines {
 	s := &storedLines{table: table}
 	s.next, s.stop = iter.Pull(func(yield func([]byte) bool) {
@@ -53,7 +53,7 @@ func (f *folder) read(table *publication.Table, shard publication.Shard) *stored
 
 func (s *storedLines) advance() {
 	if s.line, s.more = s.next(); s.more {
-		s.key = snowflake.ID(gjson.GetBytes(s.line, s.table.ShardBy).Str)
+		s.key = s.table.ShardKey(gjson.GetBytes(s.line, s.table.ShardBy).Str)
 	}
 }
 

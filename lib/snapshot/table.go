@@ -191,22 +191,6 @@ func (w *tableWriter) emit(m *member) error {
 	return w.folder.stage(r.shard.Path, file)
 }
 
-// putRows gives a whole table that is in memory.
-func (w *tableWriter) putRows(rows []publication.Row) error {
-	slices.SortStableFunc(rows, func(a, b publication.Row) int { return snowflake.Compare(a.ShardKey(), b.ShardKey()) })
-	var lines []byte
-	for i, row := range rows {
-		lines = append(row.AppendJSON(lines), '\n')
-		if key := row.ShardKey(); i+1 == len(rows) || rows[i+1].ShardKey() != key {
-			if err := w.put(key, lines); err != nil {
-				return err
-			}
-			lines = lines[:0]
-		}
-	}
-	return nil
-}
-
 // layoutOf returns each table's ranges, or nil unless the manifest is laid out as ours are.
 func layoutOf(m *publication.Manifest) map[*publication.Table][]keyRange {
 	layout := map[*publication.Table][]keyRange{}

@@ -92,7 +92,7 @@ func TestChangesThatNoLogSawAreFound(t *testing.T) {
 		"our trigger dropped":        `INSERT INTO guildpipe_message_origins SELECT id, 1 FROM messages LIMIT 9`,
 		"an id that is none":         `UPDATE messages SET id = 'odd' WHERE id = '999999999000000007'`,
 		"the log overflowed": `INSERT INTO guildpipe_message_origins SELECT id, 1 FROM messages LIMIT 9;
-			INSERT INTO guildpipe_touched VALUES (60000, '1', NULL)`,
+			INSERT INTO guildpipe_touched (seq, message_id) VALUES (60000, '1')`,
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

@@ -16,6 +16,15 @@ import (
 // Catalog reads the inputs of the public rule. Its cost grows with the number
 // of channels and threads, not of messages.
 func Catalog(tx *db.Tx) (*public.Catalog, error) {
+	c, err := Guilds(tx)
+	if err != nil {
+		return nil, err
+	}
+	return c, readChannels(tx, c)
+}
+
+// Guilds reads a catalog that has no channels yet.
+func Guilds(tx *db.Tx) (*public.Catalog, error) {
 	c := &public.Catalog{
 		Guilds:   map[snowflake.ID]*public.Guild{},
 		Channels: map[snowflake.ID]*public.Channel{},
@@ -38,26 +47,26 @@ func Catalog(tx *db.Tx) (*public.Catalog, error) {
 			c.Guilds[row.ID("id")] = public.NewGuild(row, origin)
 			return err
 		})
-	if err != nil {
-		return nil, err
-	}
-	return c, readChannels(tx, c.Channels)
+	return c, err
 }
 
-func readChannels(tx *db.Tx, into map[snowflake.ID]*public.Channel) error {
-	var (
-		origin      message.Origin
-		unavailable bool
-		starter     sourceCells
-	)
-	scan := newScanner(publication.Channels, append([]any{&origin, &unavailable}, starter.dest()...)...)
-	query := `SELECT ` + columnsOf(publication.Channels) + `, ` + originOf(publication.Channels, "t.id") + `,
+func readChannels(tx *db.Tx, into *public.Catalog) error {
+	query := `SELECT t.id, t.guild_id, t.parent_id, t.thread_parent_id, t.kind, t.name, t.raw_json, ` + originOf(publication.Channels, "t.id") + `,
+			t.collection_scope = 'allowed', coalesce(t.deleted_at, '') <> '', t.is_private_thread <> 0, t.is_nsfw <> 0,
 			EXISTS (SELECT 1 FROM sync_state WHERE scope = 'channel:' || t.id || ':' || ?) OR ` + isMissing(publication.Channels, "t.id") + `,
-			` + sourceColumns("t.id") + `
+			s.author_id, ` + sourceState("t.id") + ` IS NOT NULL
 		FROM channels t LEFT JOIN messages s ON s.id = t.id`
+	var (
+		c   public.Channel
+		raw string
+	)
+	dest := []any{
+		db.Text(&c.ID), db.Text(&c.GuildID), db.Text(&c.ParentID), db.Text(&c.ThreadParentID), db.Text(&c.Kind), &c.Name, &raw, &c.Origin,
+		&c.Allowed, &c.Deleted, &c.PrivateThread, &c.NSFW, &c.Unavailable, db.Text(&c.StarterAuthor), &c.StarterGone,
+	}
 	return tx.Get(query, string(statekey.Unavailable)).Each(func(rows *sql.Rows) error {
-		row, err := scan.row(rows)
-		into[row.ID("id")] = &public.Channel{Row: row, Origin: origin, Unavailable: unavailable, Starter: starter.source()}
+		err := rows.Scan(dest...)
+		into.Add(c, raw)
 		return err
 	})
 }
@@ -79,15 +88,20 @@ func isMissing(table *publication.Table, id string) string {
 type sourceCells struct{ state, channel, author, edited, content any }
 
 // sourceColumns is SQL for a public.Source, in a query that has left-joined the
-// message with that id as s. The deletion of a message that never arrived is
-// in our own table, or in an archive that was taken over, only among the events.
+// message with that id as s.
 func sourceColumns(id string) string {
+	return sourceState(id) + `, s.channel_id, s.author_id, s.edited_at, s.content`
+}
+
+// sourceState is SQL, for such a query, that gives 'deleted', 'missing' or NULL.
+// The deletion of a message that never arrived is in our own table, or in an
+// archive that was taken over, only among the events.
+func sourceState(id string) string {
 	return `CASE WHEN ` + id + ` IS NULL THEN NULL
-			WHEN s.deleted_at <> '' THEN 'deleted'
-			WHEN s.id IS NULL AND (EXISTS (SELECT 1 FROM guildpipe_early_deletions WHERE message_id = ` + id + `)
-				OR EXISTS (SELECT 1 FROM message_events WHERE message_id = ` + id + ` AND event_type = 'delete')) THEN 'deleted'
-			WHEN ` + isMissing(publication.Messages, id) + ` THEN 'missing' END,
-		s.channel_id, s.author_id, s.edited_at, s.content`
+		WHEN s.deleted_at <> '' THEN 'deleted'
+		WHEN s.id IS NULL AND (EXISTS (SELECT 1 FROM guildpipe_early_deletions WHERE message_id = ` + id + `)
+			OR EXISTS (SELECT 1 FROM message_events WHERE message_id = ` + id + ` AND event_type = 'delete')) THEN 'deleted'
+		WHEN ` + isMissing(publication.Messages, id) + ` THEN 'missing' END`
 }
 
 func (c *sourceCells) dest() []any {
@@ -104,17 +118,4 @@ func (c *sourceCells) source() public.Source {
 		ChannelID: snowflake.ID(text(c.channel)), AuthorID: snowflake.ID(text(c.author)),
 		EditedAt: text(c.edited), Content: text(c.content),
 	}
-}
-
-// SyncState returns the rows of sync_state that are about a channel.
-func SyncState(tx *db.Tx) ([]publication.Row, error) {
-	var all []publication.Row
-	scan := newScanner(publication.SyncState)
-	err := tx.Get(`SELECT ` + columnsOf(publication.SyncState) + ` FROM sync_state t WHERE scope GLOB 'channel:*' ORDER BY scope`).
-		Each(func(rows *sql.Rows) error {
-			row, err := scan.row(rows)
-			all = append(all, row)
-			return err
-		})
-	return all, err
 }

@@ -1,6 +1,7 @@
 package export
 
 import (
+	"cmp"
 	"database/sql"
 	"errors"
 	"maps"
@@ -11,7 +12,9 @@ import (
 	"guildpipe/lib/archive/db"
 	"guildpipe/lib/archive/feed"
 	"guildpipe/lib/public"
+	"guildpipe/lib/publication"
 	"guildpipe/lib/snowflake"
+	"guildpipe/lib/statekey"
 )
 
 const (
@@ -19,7 +22,7 @@ const (
 	// guildpipe_touched keeps. Past it, one pass over everything is quicker anyway.
 	maxChanges = 50_000
 	// touchTriggers is how many triggers keep guildpipe_touched.
-	touchTriggers = 22
+	touchTriggers = 25
 )
 
 // ErrCannotTell means that the changes are too many, or were not all logged.
@@ -45,18 +48,25 @@ func Now(tx *db.Tx) (p Position, err error) {
 }
 
 // Changes is the shard keys whose published rows may differ from a folder's.
-type Changes struct{ messages, users idSet }
+type Changes struct{ messages, users, channels, states idSet }
 
-// Messages returns the message ids.
-func (c *Changes) Messages() Selection { return c.messages.selection() }
-
-// Users returns the user ids, with some more.
-func (c *Changes) Users(more []snowflake.ID) Selection {
-	for _, id := range more {
-		c.users[id] = struct{}{}
+// Of returns the keys in a table that is not guilds. Without Changes, that is all of them.
+func (c *Changes) Of(table *publication.Table) Selection {
+	switch {
+	case c == nil:
+		return Selection{All: true}
+	case table == publication.Members:
+		return c.users.selection()
+	case table == publication.Channels:
+		return c.channels.selection()
+	case table == publication.SyncState:
+		return c.states.selection()
 	}
-	return c.users.selection()
+	return c.messages.selection()
 }
+
+// AddUser adds the key of a user whose rows have come or gone for another reason.
+func (c *Changes) AddUser(id snowflake.ID) { c.users[id] = struct{}{} }
 
 // ChangesSince finds what has changed between a folder's memo and now, when the
 // channels have the given standings. Its cost is that of the changes.
@@ -70,25 +80,35 @@ func ChangesSince(tx *db.Tx, f *Folder, now Position, standings map[snowflake.ID
 	if triggers != touchTriggers || now.Schema != then.Schema || now.Touched < then.Touched || now.Touched-then.Touched > maxChanges {
 		return nil, ErrCannotTell
 	}
-	c := &Changes{messages: idSet{}, users: idSet{}}
+	c := &Changes{messages: idSet{}, users: idSet{}, channels: idSet{}, states: idSet{}}
 	if err := c.readFeed(tx, then.Feed); err != nil {
 		return nil, err
 	}
 	if err := c.readTouched(tx, then.Touched); err != nil {
 		return nil, err
 	}
-	moved := jsonList(differing(f.Memo.Standings, standings))
-	err = c.messages.addAll(tx.Get(`SELECT m.id FROM json_each(?) moved CROSS JOIN messages m ON m.channel_id = moved.value`, moved))
+	return c, c.follow(tx, f, differing(f.Memo.Standings, standings))
+}
+
+// follow adds what depends on the rows that changed, and on the channels whose standing did.
+func (c *Changes) follow(tx *db.Tx, f *Folder, channels []snowflake.ID) error {
+	for _, id := range channels {
+		if err := cmp.Or(c.channels.add(id), c.states.add(id)); err != nil {
+			return err
+		}
+	}
+	moved := jsonList(channels)
+	err := c.messages.addAll(tx.Get(`SELECT m.id FROM json_each(?) moved CROSS JOIN messages m ON m.channel_id = moved.value`, moved))
 	if err != nil {
-		return nil, err
+		return err
 	}
 	// A quote depends on its source's stored row alone, so one step is enough.
 	err = c.messages.addAll(tx.Get(`SELECT m.id FROM json_each(?) source CROSS JOIN messages m ON m.reply_to_message_id = source.value`,
 		jsonList(c.messages.selection().IDs)))
 	if err != nil {
-		return nil, err
+		return err
 	}
-	return c, c.messages.addAll(tx.Get(`SELECT l.message_id FROM json_each(?) moved
+	return c.messages.addAll(tx.Get(`SELECT l.message_id FROM json_each(?) moved
 		CROSS JOIN guildpipe_folder_links l ON l.folder = ? AND l.channel_id = moved.value`, moved, f.ID))
 }
 
@@ -99,7 +119,9 @@ func (c *Changes) readFeed(tx *db.Tx, since feed.Cursor) error {
 			return c.messages.add(snowflake.ID(change.Key[0]))
 		case feed.Members:
 			return c.users.add(snowflake.ID(change.Key[1]))
-		default: // The catalog is read whole, and guildpipe_touched names the other rows' messages.
+		case feed.Channels:
+			return c.channels.add(snowflake.ID(change.Key[0]))
+		default: // Guilds are read whole, and guildpipe_touched names the other rows' messages.
 			return nil
 		}
 	})
@@ -110,11 +132,16 @@ func (c *Changes) readFeed(tx *db.Tx, since feed.Cursor) error {
 }
 
 func (c *Changes) readTouched(tx *db.Tx, after int64) error {
-	return tx.Get(`SELECT message_id, member_key FROM guildpipe_touched WHERE seq > ?`, after).Each(func(rows *sql.Rows) error {
-		var id, member sql.NullString
-		switch err := rows.Scan(&id, &member); {
+	return tx.Get(`SELECT message_id, member_key, state_key FROM guildpipe_touched WHERE seq > ?`, after).Each(func(rows *sql.Rows) error {
+		var id, member, state sql.NullString
+		switch err := rows.Scan(&id, &member, &state); {
 		case err != nil:
 			return err
+		case state.Valid:
+			if channel, _ := statekey.Key(state.String).Channel(); channel != "" {
+				return c.states.add(channel)
+			}
+			return nil
 		case member.Valid:
 			return c.users.add(snowflake.ID(gjson.Get(member.String, "1").Str)) // Its guild comes first.
 		}

@@ -36,13 +36,14 @@ CREATE TABLE guildpipe_folder_links (
 CREATE INDEX guildpipe_messages_by_source ON messages (reply_to_message_id) WHERE reply_to_message_id IS NOT NULL;
 
 -- Changes that bear on a publication and that the change feed cannot tell: it
--- leaves out marks and origins, and names a deleted event, attachment or
+-- leaves out sync_state, marks and origins, and names a deleted event, attachment or
 -- mention by its own key, not its message's. Only an archive that publishes
 -- writes here, and only the newest entries are kept.
 CREATE TABLE guildpipe_touched (
   seq        INTEGER PRIMARY KEY,
   message_id TEXT,
-  member_key TEXT -- as in entity_checks
+  member_key TEXT, -- as in entity_checks
+  state_key  TEXT  -- sync_state.scope
 );
 CREATE TRIGGER guildpipe_touch_trim AFTER INSERT ON guildpipe_touched WHEN NEW.seq % 1000 = 0
 BEGIN DELETE FROM guildpipe_touched WHERE seq <= NEW.seq - 50000; END;
@@ -99,3 +100,11 @@ CREATE TRIGGER guildpipe_touch_member_origin_u BEFORE UPDATE ON guildpipe_origin
 BEGIN INSERT INTO guildpipe_touched (member_key) VALUES (OLD.row_key), (NEW.row_key); END;
 CREATE TRIGGER guildpipe_touch_member_origin_d BEFORE DELETE ON guildpipe_origins WHEN OLD.table_name = 'members' AND EXISTS (SELECT 1 FROM guildpipe_folders)
 BEGIN INSERT INTO guildpipe_touched (member_key) VALUES (OLD.row_key); END;
+
+CREATE TRIGGER guildpipe_touch_state_i BEFORE INSERT ON sync_state WHEN NEW.scope GLOB 'channel:*' AND EXISTS (SELECT 1 FROM guildpipe_folders)
+  AND NOT EXISTS (SELECT 1 FROM sync_state WHERE scope = NEW.scope AND cursor IS NEW.cursor AND updated_at = NEW.updated_at)
+BEGIN INSERT INTO guildpipe_touched (state_key) VALUES (NEW.scope); END;
+CREATE TRIGGER guildpipe_touch_state_u BEFORE UPDATE ON sync_state WHEN (OLD.scope GLOB 'channel:*' OR NEW.scope GLOB 'channel:*') AND EXISTS (SELECT 1 FROM guildpipe_folders)
+BEGIN INSERT INTO guildpipe_touched (state_key) SELECT OLD.scope UNION SELECT NEW.scope; END;
+CREATE TRIGGER guildpipe_touch_state_d BEFORE DELETE ON sync_state WHEN OLD.scope GLOB 'channel:*' AND EXISTS (SELECT 1 FROM guildpipe_folders)
+BEGIN INSERT INTO guildpipe_touched (state_key) VALUES (OLD.scope); END;
