@@ -92,10 +92,15 @@ func TestPublicOnlyHoldsExactlyThePublicMessages(t *testing.T) {
 		t.Errorf("--dry-run counts %d messages of %d", counted, len(want))
 	}
 
-	manifest := e.ReadFile("pub/manifest.json")
+	manifest, before := e.ReadFile("pub/manifest.json"), snapshotUnpacked(e, "pub", "tables/")
 	e.Sync("--recheck", "all").OK()
 	if e.Run("snapshot", "--public-only", "pub").OK().Quiet(); e.ReadFile("pub/manifest.json") != manifest {
 		t.Error("a sync that found nothing new changed the publication")
+		for line := range strings.Lines(snapshotUnpacked(e, "pub", "tables/")) {
+			if !strings.Contains(before, line) {
+				t.Fatalf("this row is new: %s", line)
+			}
+		}
 	}
 }
 
