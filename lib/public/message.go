@@ -138,9 +138,10 @@ func (c *cutter) cutDependents(m *message.Row) map[snowflake.ID]string {
 		if !belongs(row) || !slices.ContainsFunc(parsed.Attachments, func(a message.Attachment) bool { return a.ID == id }) {
 			continue
 		}
-		// Not the media cache or error texts, which describe the collector's machine.
+		// Not the media cache, error texts or times of download, which describe the collector.
 		row = row.Only("attachment_id", "message_id", "guild_id", "channel_id", "filename", "content_type", "size",
-			"url", "proxy_url", "text_content", "text_status", "text_attempted_at", "text_succeeded_at", "updated_at")
+			"url", "proxy_url", "text_content", "text_status")
+		row.SetText("updated_at", m.UpdatedAt) // That clock covers the message's files.
 		row.SetText("author_id", string(m.AuthorID))
 		row.SetText("url", message.Unsign(row.Text("url")))
 		row.SetText("proxy_url", message.Unsign(row.Text("proxy_url")))
