@@ -253,14 +253,14 @@ func TestCrawlKeepsThePageAroundAMessageThatNoRecordCanCarry(t *testing.T) {
 
 func TestCrawlReportsProgressThatEndsAtOne(t *testing.T) {
 	e, g := crawlEnv(t, discordtest.Options{})
-	crawlHistory(g.Text("general"), 450)
+	crawlHistory(g.Text("general").Thread("long"), 450)
 	var shares []float64
 	for _, record := range e.Run("crawl").OK().JSON() {
 		if record.Get("record").Str == "page" {
 			shares = append(shares, record.Get("progress").Float())
 		}
 	}
-	if len(shares) != 5 || shares[1] < 0.3 || shares[1] > 0.6 || shares[4] != 1 {
+	if len(shares) != 5 || shares[2] < 0.4 || shares[2] > 0.8 || shares[4] != 1 {
 		t.Errorf("five pages were reported as %v", shares)
 	}
 }

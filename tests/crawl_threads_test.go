@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"guildpipe/lib/discordtest"
+	"guildpipe/lib/stamp"
 )
 
 func TestCrawlFindsAThreadOpenedAndArchivedBetweenRuns(t *testing.T) {
@@ -95,9 +96,12 @@ func TestCrawlLooksUpWhatDropsOffAListOnce(t *testing.T) {
 }
 
 func TestCrawlMarksTheChannelsOfAGuildThatTheBotHasLeft(t *testing.T) {
-	e, g := crawlEnv(t, discordtest.Options{})
+	e, g := crawlEnv(t, discordtest.Options{ThreadPage: 2})
 	e.Discord.AddGuild("Second")
 	general := g.Text("general")
+	for i := range 5 { // Most will not be listed again.
+		general.AddThread(discordtest.ThreadSpec{Name: "old", Archived: true, At: crawlDaysAgo(40 + i)})
+	}
 	crawlHistory(general, 2)
 	e.Sync().OK()
 	g.RemoveBot()
@@ -109,6 +113,40 @@ func TestCrawlMarksTheChannelsOfAGuildThatTheBotHasLeft(t *testing.T) {
 	g.Restore()
 	general.Post("welcome back")
 	e.Sync().OK()
-	e.Expect("", crawlMark, general.ID)
+	e.Expect("0", `SELECT count(*) FROM sync_state WHERE scope LIKE '%:unavailable'`)
 	e.AssertTruth()
+}
+
+func TestCrawlTrustsNoThreadCursorButItsOwn(t *testing.T) {
+	e, g := crawlEnv(t, discordtest.Options{ThreadPage: 2})
+	general := g.Text("general")
+	e.Sync().OK()
+	for i := range 5 {
+		crawlHistory(general.AddThread(discordtest.ThreadSpec{Name: "old", Archived: true, At: crawlDaysAgo(40 + i)}), 1)
+	}
+	e.Exec(`INSERT INTO sync_state VALUES ('channel:' || ?1 || ':archived_public_threads_after', ?2, ?2)`, general.ID, stamp.Format(crawlDaysAgo(1)))
+	e.Sync().OK()
+	e.AssertTruth()
+}
+
+func TestCrawlLooksUpAThreadsUnlistedParent(t *testing.T) {
+	e, g := crawlEnv(t, discordtest.Options{})
+	g.Text("made just after the list").Thread("thread").Post("hello")
+	e.Discord.Inject(discordtest.Fault{Route: discordtest.RouteChannels, Body: "null"})
+	clearFault := e.Discord.Inject(discordtest.Fault{Route: discordtest.RouteChannel, Status: 500})
+	crawlEqual(t, "message requests", len(crawlRequests(e, func() { e.Sync().Exit(3).Says("parent") }).MessageRequests), 0)
+	clearFault()
+	e.Sync().OK()
+	e.AssertTruth()
+	e.Expect("0", crawlPending)
+}
+
+func TestCrawlLeavesAChannelAloneThatIsListedButUnknown(t *testing.T) {
+	e, g := crawlEnv(t, discordtest.Options{})
+	ghost := g.Text("ghost")
+	ghost.Post("hello")
+	e.Discord.Inject(discordtest.Fault{Path: "/channels/" + string(ghost.ID), Status: 404, Code: discordtest.CodeUnknownChannel})
+	crawlEqual(t, "lookups", crawlRequests(e, func() { e.Sync() }).ByRoute[discordtest.RouteChannel], 1)
+	e.Expect("provider_unavailable_404", crawlReason, ghost.ID)
+	crawlEqual(t, "requests on the next run", crawlRequests(e, func() { e.Sync().OK() }).Faults, 0)
 }

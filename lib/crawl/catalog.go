@@ -29,50 +29,46 @@ type standing struct {
 	at    time.Time // when the first request for it began
 }
 
-// catalog emits a guild with its channels, threads and members. If it cannot
-// prove the bot's permissions, no channel of the guild gets any.
-func (p *pass) catalog(ctx context.Context, guild snowflake.ID) error {
+// listing is a guild whose channels have been listed.
+type listing struct {
+	guild   snowflake.ID
+	parents []*node // the channels whose archived threads can be listed
+	active  bool    // its active threads were listed
+}
+
+// catalog emits a guild with its channels and active threads. It returns nil if
+// it cannot prove the bot's permissions, and then no channel there has any.
+func (p *pass) catalog(ctx context.Context, guild snowflake.ID) (*listing, error) {
 	work, at := failure.Catalog(failure.Guild, guild, ""), time.Now()
 	raw, _, err := p.Guild(ctx, guild)
 	if Lost(err) {
-		return p.lose(guild, at, err)
+		return nil, p.lose(guild, at, err)
 	}
 	s := standing{guild: permission.ParseGuild(raw), at: at}
 	if err == nil {
 		s.bot, err = p.listChannels(ctx, guild)
 	}
 	if stop := p.finish(ctx, work, at, err); stop != nil || err != nil {
-		return stop
+		return nil, stop
 	}
 
 	at = time.Now()
-	active, activeErr := p.ActiveThreads(ctx, guild)
+	active, err := p.ActiveThreads(ctx, guild)
 	for _, thread := range active {
 		p.see(thread)
 	}
-	if err := p.finish(ctx, failure.Catalog(failure.ActiveThreads, guild, ""), at, activeErr); err != nil {
-		return err
+	l := &listing{guild: guild, active: err == nil}
+	if err := p.finish(ctx, failure.Catalog(failure.ActiveThreads, guild, ""), at, err); err != nil {
+		return nil, err
+	}
+	if err := p.lookUpParents(ctx, guild); err != nil {
+		return nil, err
 	}
 	if err := p.lookUpDropped(ctx, guild, false, func(*node) bool { return true }); err != nil {
-		return err
+		return nil, err
 	}
-	tasks := []func(context.Context) error{func(ctx context.Context) error { return p.members(ctx, guild) }}
-	parents, err := p.weigh(guild, s)
-	if err != nil {
-		return err
-	}
-	for _, parent := range parents {
-		tasks = append(tasks, func(ctx context.Context) error { return p.archivedThreads(ctx, parent) })
-	}
-	if err := Each(ctx, tasks, func(ctx context.Context, task func(context.Context) error) error { return task(ctx) }); err != nil {
-		return err
-	}
-	return p.lookUpDropped(ctx, guild, true, func(n *node) bool {
-		if n.archived {
-			return p.withinScan(n)
-		}
-		return activeErr == nil
-	})
+	l.parents, err = p.weigh(guild, s)
+	return l, err
 }
 
 // Guild fetches a guild with its roles, and emits it.
@@ -187,6 +183,24 @@ func (p *pass) markUnreadable(n *node, at time.Time) error {
 	return errors.Join(p.remember(n, statekey.Unavailable, value, n.basis, at), p.settleChannel(n, failure.AccessRefused))
 }
 
+// lookUpParents fetches channels that are known only as a listed thread's parent.
+// If that fails, planning records it as the thread's failure.
+func (p *pass) lookUpParents(ctx context.Context, guild snowflake.ID) error {
+	asked := map[snowflake.ID]bool{}
+	for _, n := range p.inGuild(guild) {
+		if !n.seen || !n.kind.IsThread() || n.parent == "" || p.nodes[n.parent] != nil || asked[n.parent] {
+			continue
+		}
+		asked[n.parent] = true
+		if parent, _, err := p.Lookup(ctx, guild, n.parent); err == nil {
+			p.see(parent)
+		} else if err := EndsRun(ctx, err); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // lookUpDropped makes one exact lookup of each collected channel, or thread, that
 // was expected on a list and was not there, or whose last lookup failed.
 func (p *pass) lookUpDropped(ctx context.Context, guild snowflake.ID, threads bool, expected func(*node) bool) error {
@@ -265,7 +279,7 @@ func (p *pass) lose(guild snowflake.ID, at time.Time, answer error) error {
 	p.Log.Warnf("the bot is no longer in guild %s; what is stored stays, and inviting it again resumes collection", guild)
 	for _, n := range p.inGuild(guild) {
 		if n.collected {
-			if err := p.remember(n, statekey.Unavailable, statekey.MissingAccess, unlisted, at); err != nil {
+			if err := p.remember(n, statekey.Unavailable, statekey.MissingAccess, guildLeft, at); err != nil {
 				return err
 			}
 		}

@@ -13,25 +13,25 @@ import (
 )
 
 func (p *pass) history(ctx context.Context, jobs []*job) error {
-	var estimate progress
-	for _, j := range jobs {
-		estimate.left += j.pages
-	}
-	p.Log.Infof("%d channels and threads have history to read", len(jobs))
 	return Each(ctx, jobs, func(ctx context.Context, j *job) error {
-		defer estimate.drop(j)
-		w := walk{pass: p, job: j, estimate: &estimate, after: -1}
-		return w.conclude(ctx, w.run(ctx))
+		if len(j.ranges) == 0 {
+			return nil
+		}
+		defer p.estimate.drop(j)
+		w := walk{pass: p, job: j, after: -1}
+		err := w.run(ctx)
+		j.troubled = err != nil
+		return w.conclude(ctx, err)
 	})
 }
 
 // walk reads one channel's ranges upwards.
 type walk struct {
 	*pass
-	job      *job
-	estimate *progress
-	after    int64     // all that is wanted up to this id has been read
-	at       time.Time // when the latest request began
+	job    *job
+	urgent bool
+	after  int64     // all that is wanted up to this id has been read
+	at     time.Time // when the latest request began
 	// Pages so far, and the id values that they spanned, for the estimate.
 	pages, spanned float64
 }
@@ -87,7 +87,7 @@ func (w *walk) read(ctx context.Context, high int64) error {
 func (w *walk) fetch(ctx context.Context) (record *stream.Record, size int, err error) {
 	j := w.job
 	w.at = time.Now()
-	reply, err := w.Client.Messages(ctx, j.id, max(w.after, 0), w.guard(j.id))
+	reply, err := w.Client.Messages(ctx, j.id, max(w.after, 0), w.urgent, w.guard(j.id))
 	if w.at = reply.At; err != nil {
 		return nil, 0, err
 	}
@@ -119,7 +119,7 @@ func (w *walk) fetch(ctx context.Context) (record *stream.Record, size int, err 
 		}
 	}
 	w.after = covers.High
-	record.Progress = w.estimate.step(j, w.left(page))
+	record.Progress, w.urgent = w.estimate.step(j, w.left(page))
 	return record, page.size, nil
 }
 

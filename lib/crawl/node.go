@@ -20,6 +20,8 @@ const (
 	markLife = 7 * 24 * time.Hour
 	// unlisted is the basis of a mark set because a channel dropped off its list.
 	unlisted = "unlisted"
+	// guildLeft is the basis of the marks in a guild that the bot is no longer in.
+	guildLeft = "guild_left"
 )
 
 // node is the little that a pass keeps of a channel or thread.

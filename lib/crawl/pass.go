@@ -19,16 +19,18 @@ import (
 	"guildpipe/lib/snowflake"
 )
 
-// workers is how many channels are read at once: enough for 50 requests a
-// second when each takes 400 ms. Each holds one page while the output blocks.
-const workers = 20
+// workers is how many channels, and again how many threads, are read at once:
+// enough for 50 requests a second when each takes 300 ms. Each holds one page
+// while the output blocks.
+const workers = 16
 
 // pass is one comparison of Discord with the archive.
 type pass struct {
 	*Crawler
 	Options
-	bot    discord.Bot
-	stored *stored
+	bot      discord.Bot
+	stored   *stored
+	estimate progress
 
 	mu    sync.Mutex // guards nodes while lists are read, and stored.pending and .state
 	nodes map[snowflake.ID]*node
@@ -50,26 +52,63 @@ func (p *pass) run(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
+	var listings []listing
 	for _, guild := range guilds {
-		if err := p.catalog(ctx, guild); err != nil {
+		found, err := p.catalog(ctx, guild)
+		if err != nil {
 			return err
 		}
+		if found != nil {
+			listings = append(listings, *found)
+		}
 	}
-	if p.CatalogOnly {
-		return nil
+	if intent := failure.Catalog(failure.ContentIntent, "", ""); !p.CatalogOnly && !p.bot.Content {
+		p.CatalogOnly, err = true, p.Fail(ctx, intent, time.Now(), ErrNoContent)
+	} else if p.bot.Content {
+		err = p.succeed(intent)
 	}
-	intent := failure.Catalog(failure.ContentIntent, "", "")
-	if !p.bot.Content {
-		return p.Fail(ctx, intent, time.Now(), ErrNoContent)
-	}
-	if err := p.succeed(intent); err != nil {
-		return err
-	}
-	jobs, err := p.plan(ctx)
 	if err != nil {
 		return err
 	}
-	return p.history(ctx, jobs)
+	return p.collect(ctx, listings)
+}
+
+// collect reads the channels' history at once, beside the members and the lists
+// of threads: a long history is bound by its own rate limit, and cannot wait.
+func (p *pass) collect(ctx context.Context, listings []listing) error {
+	channels, err := p.plan(ctx, false)
+	if err != nil {
+		return err
+	}
+	p.estimate.add(channels)
+	var threads []*job
+	group, running := errgroup.WithContext(ctx)
+	group.Go(func() error { return p.history(running, channels) })
+	group.Go(func() error {
+		return Each(running, listings, func(ctx context.Context, l listing) error { return p.members(ctx, l.guild) })
+	})
+	group.Go(func() (err error) {
+		for _, l := range listings {
+			if err := p.threads(running, l); err != nil {
+				return err
+			}
+		}
+		if threads, err = p.plan(running, true); err != nil {
+			return err
+		}
+		p.estimate.add(threads)
+		p.estimate.reveal()
+		return p.history(running, threads)
+	})
+	if err := group.Wait(); err != nil {
+		return err
+	}
+	stale, err := p.planStale(ctx, slices.Concat(channels, threads))
+	if err != nil {
+		return err
+	}
+	p.estimate.add(stale)
+	return p.history(ctx, stale)
 }
 
 // begin checks the bot, and returns the guilds to read.

@@ -31,41 +31,67 @@ type job struct {
 	whole bool
 	// failed: the last attempt did.
 	failed bool
-	// pages estimates the requests that are left.
-	pages float64
+	// pages estimates the requests that are left; measured, from pages read.
+	pages    float64
+	measured bool
+	// troubled: its walk did not get to the end.
+	troubled bool
 }
 
-// plan returns the history to read, largest first. Stored channels count as
-// well as listed ones: a thread that a cut run found may not be listed again.
-func (p *pass) plan(ctx context.Context) ([]*job, error) {
-	open := map[snowflake.ID]*job{}
-	for _, n := range p.sorted(func(n *node) bool { return n.kind.HoldsMessages() && !n.gone }) {
+// plan returns a job for each channel, or each thread, that may be read now,
+// largest first. Stored ones count as well as listed ones: a thread that a cut
+// run found may not be listed again.
+func (p *pass) plan(ctx context.Context, threads bool) ([]*job, error) {
+	var jobs []*job
+	for _, n := range p.sorted(func(n *node) bool {
+		return !p.CatalogOnly && n.kind.IsThread() == threads && n.kind.HoldsMessages() && !n.gone
+	}) {
 		j, err := p.consider(ctx, n)
 		if err != nil {
 			return nil, err
 		}
 		if j != nil {
-			open[n.id] = j
-		}
-	}
-	floor, budget := snowflake.Floor(p.Since), stalePages
-	err := p.eachStale(ctx, time.Now().Add(-staleAfter), func(stale coverage.Piece) bool {
-		if j := open[stale.ChannelID]; j != nil && stale.High >= floor {
-			j.ranges = append(j.ranges, snowflake.Range{Low: max(stale.Low, floor), High: stale.High})
-			budget--
-		}
-		return budget > 0
-	})
-	var jobs []*job
-	for _, j := range open {
-		if j.ranges = snowflake.Union(j.ranges); len(j.ranges) > 0 {
 			j.pages = j.guess()
 			jobs = append(jobs, j)
 		}
 	}
 	// What failed before goes last, so that it cannot keep the rest from their turn.
-	slices.SortFunc(jobs, func(a, b *job) int {
-		return cmp.Or(cmp.Compare(rank(a.failed), rank(b.failed)), cmp.Compare(b.pages, a.pages), snowflake.Compare(a.id, b.id))
+	slices.SortStableFunc(jobs, func(a, b *job) int {
+		return cmp.Or(cmp.Compare(rank(a.failed), rank(b.failed)), cmp.Compare(b.pages, a.pages))
+	})
+	return jobs, nil
+}
+
+// planStale returns jobs for the least recently read pages of the channels that
+// have just been brought up to date.
+func (p *pass) planStale(ctx context.Context, done []*job) ([]*job, error) {
+	current := map[snowflake.ID]*job{}
+	for _, j := range done {
+		if !j.troubled {
+			current[j.id] = j
+		}
+	}
+	var jobs []*job
+	again := map[snowflake.ID]*job{}
+	floor, budget := snowflake.Floor(p.Since), stalePages
+	err := p.eachStale(ctx, time.Now().Add(-staleAfter), func(piece coverage.Piece) bool {
+		first := current[piece.ChannelID]
+		if first == nil {
+			return true
+		}
+		// What this pass has read may not be committed yet.
+		unread := snowflake.Range{Low: max(piece.Low, floor), High: piece.High}.Without(first.ranges)
+		if len(unread) == 0 {
+			return true
+		}
+		j := again[first.id]
+		if j == nil {
+			j = &job{node: first.node, basis: first.basis, top: max(first.top, piece.High)}
+			again[j.id], jobs = j, append(jobs, j)
+		}
+		j.ranges, j.pages = snowflake.Union(append(j.ranges, unread...)), j.pages+1
+		budget--
+		return budget > 0
 	})
 	return jobs, err
 }
@@ -90,6 +116,9 @@ func (p *pass) consider(ctx context.Context, n *node) (*job, error) {
 		return nil, nil
 	}
 	if governor.gone || governor.access.Known && !governor.access.Reads() {
+		if governor != n && slices.Contains(p.Channels, n.id) {
+			p.Log.Warnf("thread %s is not collected, since the bot may not read its channel %s", n.id, governor.id)
+		}
 		return nil, p.settleChannel(n, failure.AccessRefused)
 	}
 	if governor.basis == "" { // It was not seen, or its guild is no part of this pass.
@@ -97,6 +126,9 @@ func (p *pass) consider(ctx context.Context, n *node) (*job, error) {
 	}
 	err := p.Admit(ctx, n.guild, n.id)
 	if reason, denied := Denied(err); denied {
+		if slices.Contains(p.Channels, n.id) {
+			p.Log.Warnf("channel %s is out of the collection scope; `query channels` says why", n.id)
+		}
 		return nil, p.settleWork(n.history(), reason)
 	}
 	if err == nil && !governor.access.Known {
@@ -168,6 +200,9 @@ func (j *job) lay(covered []snowflake.Range, floor, recheck int64, probe bool) {
 // channel there is only the time to cover, at a page a month.
 func (j *job) guess() float64 {
 	const month = 30 * 24 * time.Hour
+	if len(j.ranges) == 0 {
+		return 0
+	}
 	var span time.Duration
 	for _, r := range j.ranges {
 		span += max(snowflake.TimeOf(r.High).Sub(snowflake.TimeOf(max(r.Low, j.id.Int()))), 0)

@@ -29,10 +29,28 @@ func (c *Crawler) ActiveThreads(ctx context.Context, guild snowflake.ID) ([]chan
 	return c.emitChannels(gjson.Get(reply.Raw, "threads"), guild, reply.At)
 }
 
+// threads emits a guild's archived threads, and looks up those on neither list.
+func (p *pass) threads(ctx context.Context, l listing) error {
+	if err := Each(ctx, l.parents, p.archivedThreads); err != nil {
+		return err
+	}
+	return p.lookUpDropped(ctx, l.guild, true, func(n *node) bool {
+		if n.archived {
+			return p.withinScan(n)
+		}
+		return l.active
+	})
+}
+
 // archivedThreads lists a channel's archived threads, or remembers why not.
 func (p *pass) archivedThreads(ctx context.Context, parent *node) error {
 	work, at := failure.Catalog(failure.ArchivedThreads, parent.guild, parent.id), time.Now()
-	if !p.failed(work) && p.holds(p.state(statekey.Channel(parent.id, statekey.ThreadCatalogUnavailable)), parent.basis) {
+	// A refusal is remembered. Unknown Channel counts only once a lookup has agreed.
+	memory := p.state(statekey.Channel(parent.id, statekey.ThreadCatalogUnavailable))
+	if memory.Value == statekey.UnknownChannel {
+		memory = p.mark(parent)
+	}
+	if !p.failed(work) && p.holds(memory, parent.basis) {
 		return nil
 	}
 	parent.scanned = map[channel.Kind]time.Time{}
@@ -47,11 +65,7 @@ func (p *pass) archivedThreads(ctx context.Context, parent *node) error {
 	case discord.IsRefused(err):
 		mark, reason = statekey.MissingAccess, failure.AccessRefused
 	case discord.IsUnknown(err, discord.UnknownChannel):
-		// On its own this proves nothing; the lookup tells.
-		if _, looked, lookup := p.Lookup(ctx, parent.guild, parent.id); discord.IsUnknown(lookup, discord.UnknownChannel) {
-			return p.markGone(parent, looked, lookup)
-		}
-		return p.Fail(ctx, work, at, err)
+		mark, reason = statekey.UnknownChannel, failure.ProviderUnavailable
 	case err != nil:
 		return p.Fail(ctx, work, at, err)
 	}
@@ -97,8 +111,11 @@ func (p *pass) privateThreads(ctx context.Context, parent *node) error {
 // checkpoint is Discord's own time, and follows the threads that it stands for.
 func (p *pass) scanByTime(ctx context.Context, parent *node, list discord.ThreadList, topic statekey.Topic, kinds ...channel.Kind) error {
 	key, began := statekey.Channel(parent.id, topic), time.Now()
-	known := stamp.Parse(p.state(key).Value)
-	var newest, oldest, before time.Time
+	var known, newest, oldest, before time.Time
+	// A time that was merged in or inherited stands for no scan of ours.
+	if last := p.state(key); last.Basis == last.Value {
+		known = stamp.Parse(last.Value)
+	}
 	for {
 		cursor := ""
 		if !before.IsZero() {
@@ -139,7 +156,7 @@ func (p *pass) scanByTime(ctx context.Context, parent *node, list discord.Thread
 	if !newest.After(known) {
 		return nil
 	}
-	return p.Set(key, stamp.Format(newest), "", began)
+	return p.Set(key, stamp.Format(newest), stamp.Format(newest), began)
 }
 
 func (p *pass) threadPage(ctx context.Context, parent *node, list discord.ThreadList, before string) (threads []channel.Channel, more bool, err error) {

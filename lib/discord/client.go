@@ -96,6 +96,7 @@ type route struct {
 	major   snowflake.ID // the channel or guild
 	path    string
 	list    bool // the answer is an array, not an object
+	urgent  bool // it goes ahead of others in the overall rate
 	salvage bool // the caller can do without single elements
 }
 

@@ -56,7 +56,7 @@ func reply(w http.ResponseWriter, status int, body string, headers ...string) {
 }
 
 func page(t *testing.T, c *Client, channel snowflake.ID) error {
-	_, err := c.Messages(t.Context(), channel, 0, nil)
+	_, err := c.Messages(t.Context(), channel, 0, false, nil)
 	return err
 }
 
@@ -170,6 +170,29 @@ func TestNoSecondHoldsMoreThanTheRate(t *testing.T) {
 	})
 }
 
+func TestAnUrgentChannelIsNotSlowedByACrowd(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		c, s := scripted(50, func(_ int, w http.ResponseWriter, _ *http.Request) {
+			time.Sleep(60 * time.Millisecond)
+			reply(w, 200, "[]")
+		})
+		var crowd sync.WaitGroup
+		for i := range 500 {
+			crowd.Go(func() { _ = page(t, c, snowflake.FromInt(int64(i+2))) })
+		}
+		synctest.Wait()
+		for range 25 {
+			if _, err := c.Messages(t.Context(), "1", 0, true, nil); err != nil {
+				t.Error(err)
+			}
+		}
+		if took := time.Since(s.start); took > 5*time.Second {
+			t.Errorf("25 urgent pages took %v", took)
+		}
+		crowd.Wait()
+	})
+}
+
 func TestRetriesAreBoundedAndGrow(t *testing.T) {
 	for name, c := range map[string]struct {
 		status   int
@@ -218,7 +241,7 @@ func TestTheGuardIsAskedBeforeEachAttempt(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		c, s := scripted(0, func(_ int, w http.ResponseWriter, _ *http.Request) { reply(w, 500, "") })
 		denied := errors.New("denied")
-		_, err := c.Messages(t.Context(), "1", 0, func(context.Context) error {
+		_, err := c.Messages(t.Context(), "1", 0, false, func(context.Context) error {
 			if len(s.times) > 0 {
 				return denied
 			}

@@ -11,22 +11,14 @@ import (
 	"guildpipe/lib/snowflake"
 )
 
-const (
-	// transit bounds how long a request is assumed to take to reach Discord.
-	transit = 120 * time.Millisecond
-	// minSweep is how many buckets may gather before idle ones are dropped.
-	minSweep = 256
-)
+// minSweep is how many buckets may gather before idle ones are dropped.
+const minSweep = 256
 
 // limiter holds requests back until both their bucket and the bot's overall
 // allowance have room.
 type limiter struct {
 	maxWait time.Duration
-	// slots holds, for each request that fits in a window, when it is next free.
-	// Discord counts arrivals, so a window starts when the request has surely
-	// arrived. Even spacing would let jitter put one too many in a second.
-	slots  chan time.Time
-	window time.Duration
+	pacer   *pacer // nil for no pacing of our own
 
 	mu          sync.Mutex
 	pausedUntil time.Time
@@ -50,12 +42,7 @@ type bucket struct {
 func newLimiter(rate float64, maxWait time.Duration) *limiter {
 	l := &limiter{maxWait: maxWait, hashes: map[string]string{}, buckets: map[bucketKey]*bucket{}, sweepAt: minSweep}
 	if rate > 0 {
-		n := max(int(rate), 1)
-		l.window = time.Duration(float64(n) / rate * float64(time.Second))
-		l.slots = make(chan time.Time, n)
-		for range n {
-			l.slots <- time.Time{}
-		}
+		l.pacer = newPacer(rate)
 	}
 	return l
 }
@@ -73,23 +60,11 @@ func (l *limiter) do(ctx context.Context, r route, send func() answer) (answer, 
 	if err := l.await(ctx, r); err != nil {
 		return answer{}, err
 	}
-	if l.slots != nil {
-		var free time.Time
-		select {
-		case free = <-l.slots:
-		case <-ctx.Done():
-			return answer{}, ctx.Err()
-		}
-		err := sleep(ctx, time.Until(free))
-		if err == nil {
-			err = l.await(ctx, r) // A 429 may have come meanwhile.
-		}
+	if l.pacer != nil {
+		release, err := l.pacer.admit(ctx, r.urgent, func() error { return l.await(ctx, r) }) // A 429 may come meanwhile.
 		if err != nil {
-			l.slots <- free
 			return answer{}, err
 		}
-		release := sync.OnceFunc(func() { l.slots <- time.Now().Add(l.window) })
-		defer time.AfterFunc(transit, release).Stop()
 		defer release()
 	}
 	a := send()

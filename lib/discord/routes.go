@@ -100,10 +100,11 @@ func (c *Client) ArchivedThreads(ctx context.Context, parent snowflake.ID, list 
 	return c.get(ctx, r, nil)
 }
 
-// Messages returns the oldest page of messages above an id, newest first.
-func (c *Client) Messages(ctx context.Context, channel snowflake.ID, after int64, guard Guard) (Reply, error) {
+// Messages returns the oldest page of messages above an id, newest first. An
+// urgent request goes ahead of others that wait for the overall rate.
+func (c *Client) Messages(ctx context.Context, channel snowflake.ID, after int64, urgent bool, guard Guard) (Reply, error) {
 	r := array("/channels/{}/messages", channel).page(MessagesPerPage, after)
-	r.salvage = true
+	r.salvage, r.urgent = true, urgent
 	return c.get(ctx, r, guard)
 }
 
