@@ -253,7 +253,9 @@ func TestCrawlKeepsThePageAroundAMessageThatNoRecordCanCarry(t *testing.T) {
 
 func TestCrawlReportsProgressThatEndsAtOne(t *testing.T) {
 	e, g := crawlEnv(t, discordtest.Options{})
-	crawlHistory(g.Text("general").Thread("long"), 450)
+	general := g.Text("general")
+	e.Sync().OK()
+	crawlHistory(general.Thread("long"), 450)
 	var shares []float64
 	for _, record := range e.Run("crawl").OK().JSON() {
 		if record.Get("record").Str == "page" {

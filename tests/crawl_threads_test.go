@@ -39,6 +39,7 @@ func TestCrawlFallsBackToJoinedThreadsAndSaysSo(t *testing.T) {
 	e.Sync().OK().Quiet()
 	e.Expect("5", `SELECT count(*) FROM messages`)
 	e.Expect("joined_only", limit)
+	e.Run("query", "status").OK().Prints(`"joined_threads_only":1`, "Manage Threads")
 	crawlEqual(t, "refusals", e.Discord.Stats().Refused, 0)
 
 	g.BotRole.SetPermissions(discordtest.ManageThreads)

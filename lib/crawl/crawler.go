@@ -50,7 +50,7 @@ func New(client *discord.Client, view *gate.Gate, out *stream.Writer, log *cmdli
 // fails, and returns cmdline.ErrDegraded if a failure was left pending.
 func Run(ctx context.Context, env Environment, source stream.Source, work func(context.Context, *Crawler) error) error {
 	view := gate.New(env.Archive)
-	defer view.Close() //nolint:errcheck // It was only read.
+	defer view.Close()
 	done := make(chan error, 1)
 	go func() {
 		out := stream.NewWriter(env.Out, source)

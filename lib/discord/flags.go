@@ -99,7 +99,7 @@ func readTokenFile(path string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	defer file.Close() //nolint:errcheck // It was only read.
+	defer file.Close()
 	text, err := io.ReadAll(transform.NewReader(io.LimitReader(file, maxTokenFile), unicode.BOMOverride(transform.Nop)))
 	return string(text), err
 }

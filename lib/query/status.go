@@ -72,6 +72,7 @@ type CoverageCounts struct {
 	// Gone counts the unavailable ones that Discord does not know, as against forbids.
 	Gone                   int `json:"unknown_to_discord"`
 	ThreadListsUnavailable int `json:"thread_lists_unavailable"`
+	JoinedThreadsOnly      int `json:"joined_threads_only"`
 	// Due counts those with history that is to be read again at once.
 	Due           int        `json:"due_for_recheck"`
 	OldestRecheck *time.Time `json:"oldest_recheck"`
@@ -154,6 +155,9 @@ func (s *Status) count(h report.History) {
 	c := &s.Coverage
 	if h.ThreadRefusal != "" {
 		c.ThreadListsUnavailable++
+	}
+	if h.JoinedOnly {
+		c.JoinedThreadsOnly++
 	}
 	switch h.Coverage {
 	case report.Complete:

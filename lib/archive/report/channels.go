@@ -35,6 +35,8 @@ type History struct {
 	Scope     scope.Decision
 	// Refusal and ThreadRefusal are the values of the two unavailable marks.
 	Refusal, ThreadRefusal string
+	// JoinedOnly says that private threads are found only if the bot has joined them.
+	JoinedOnly bool
 	// Through is the highest id covered, and ReadAt when the least recently
 	// read range was read: the Unix epoch if one is due at once.
 	Through int64
@@ -51,17 +53,18 @@ func Histories(tx *db.Tx) ([]History, error) {
 			CASE WHEN json_valid(c.raw_json) THEN CAST(c.raw_json ->> 'last_message_id' AS INTEGER) END,
 			(SELECT cursor FROM sync_state WHERE scope = 'channel:' || c.id || ':' || ?1),
 			(SELECT cursor FROM sync_state WHERE scope = 'channel:' || c.id || ':' || ?2),
+			EXISTS (SELECT 1 FROM sync_state WHERE scope = 'channel:' || c.id || ':' || ?4),
 			v.high, v.whole, v.read_at
 		FROM channels c LEFT JOIN (SELECT channel_id, max(high) high, sum(high - low) + count(*) - 1 = max(high) whole, min(read_at) read_at
 			FROM guildpipe_coverage GROUP BY channel_id) v ON v.channel_id = c.id`,
-		statekey.Unavailable, statekey.ThreadCatalogUnavailable, message.Collected).Each(func(rows *sql.Rows) error {
+		statekey.Unavailable, statekey.ThreadCatalogUnavailable, message.Collected, statekey.PrivateThreadsLimit).Each(func(rows *sql.Rows) error {
 		var (
 			h                         History
 			kind                      channel.Kind
 			listed                    bool
 			last, high, whole, readAt sql.NullInt64
 		)
-		err := rows.Scan(&h.ID, &kind, &h.Scope, &listed, &last, db.Text(&h.Refusal), db.Text(&h.ThreadRefusal), &high, &whole, &readAt)
+		err := rows.Scan(&h.ID, &kind, &h.Scope, &listed, &last, db.Text(&h.Refusal), db.Text(&h.ThreadRefusal), &h.JoinedOnly, &high, &whole, &readAt)
 		h.Collected, h.Through = listed && h.Scope == scope.Allowed, high.Int64
 		if readAt.Valid {
 			h.ReadAt = time.Unix(0, readAt.Int64).UTC()
