@@ -117,7 +117,8 @@ func (c *contest) gather(entries []*entry) (shownBy int64) {
 			shown = e
 		}
 	}
-	if s := c.stored; s != nil && !s.origin.Merged() &&
+	// A merged row that no source shows is from a publication that discrawl applied.
+	if s := c.stored; s != nil && (!s.origin.Merged() || shown == nil) &&
 		(shown == nil || shown.shown.V != digest(s.row, s.origin) || c.owner != nil && c.owner.claims(c.Key)) {
 		c.versions = append(c.versions, ownVersion(s.row, s.origin))
 		return 0
