@@ -237,3 +237,21 @@ func TestWhatDiscrawlWritesAfterATakeoverIsTakenInToo(t *testing.T) {
 	upkeepSame(t, "hits", []string{upkeepHits(e, "sourdough"), upkeepHits(e, "ciabatta")}, []string{"", "100"})
 	e.Verify()
 }
+
+func TestRowsFromAShareOutlastALaterSource(t *testing.T) {
+	t.Parallel()
+	e, _, _ := upkeepCollected(t)
+	e.Exec(`INSERT INTO sync_state VALUES ('share:last_merge_at', '2025-01-01T00:00:00Z', '2025-01-01T00:00:00Z')`)
+	const rows = `SELECT id, raw_json FROM messages ORDER BY id`
+	before, publisher := e.Strings(rows), e.Another()
+	publisher.Sync().OK()
+	for _, flags := range [][]string{{"--public-only", e.Path("public")}, {e.Path("full")}} {
+		publisher.Run("snapshot", flags...).OK()
+		e.Run("merge", flags[len(flags)-1]).OK()
+		e.Expect("235", `SELECT count(*) FROM messages`)
+		e.Run("merge", "--forget", flags[len(flags)-1]).OK()
+		upkeepSame(t, "messages", e.Strings(rows), before)
+		e.Expect("234|3", `SELECT count(*), min(origin) FROM guildpipe_message_origins`)
+	}
+	e.Verify()
+}

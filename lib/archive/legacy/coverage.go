@@ -15,8 +15,10 @@ import (
 const pageSize = 100
 
 // seedCoverage believes the cursors of channels whose history is marked
-// complete. Those of any other channel do not say what lies between them.
-func seedCoverage(tx *db.Tx) error {
+// complete. Those of any other channel do not say what lies between them. After
+// a share, none is believed: they may be the publisher's. A mark that is not
+// believed is removed, so that it tells no other program a falsehood.
+func seedCoverage(tx *db.Tx, shared bool) error {
 	complete, err := state.List(tx, statekey.Channel("*", statekey.HistoryComplete))
 	if err != nil {
 		return err
@@ -27,10 +29,16 @@ func seedCoverage(tx *db.Tx) error {
 		if err != nil {
 			return err
 		}
-		if high := snowflake.ID(latest.Value).Int(); mark.Value == "1" && high > 0 {
-			if err := coverChannel(tx, channel, high, mark.At); err != nil {
-				return err
-			}
+		high := snowflake.ID(latest.Value).Int()
+		believed := high == 0 // It claims no message.
+		if !believed && !shared && mark.Value == "1" {
+			believed, err = coverChannel(tx, channel, high, mark.At)
+		}
+		if err == nil && !believed {
+			err = state.Set(tx, key, "", time.Time{})
+		}
+		if err != nil {
+			return err
 		}
 	}
 	return nil
@@ -39,7 +47,7 @@ func seedCoverage(tx *db.Tx) error {
 // coverChannel covers a channel from its start to high, a page at a time, so
 // that the rechecks of one run stay bounded. With no message to show for the
 // mark, it covers nothing: that is how a history that may not be read looks.
-func coverChannel(tx *db.Tx, channel snowflake.ID, high int64, readAt time.Time) error {
+func coverChannel(tx *db.Tx, channel snowflake.ID, high int64, readAt time.Time) (covered bool, err error) {
 	var ends []int64
 	count := 0
 	if err := tx.Get(`SELECT CAST(id AS INTEGER) FROM messages WHERE channel_id = ? AND CAST(id AS INTEGER) BETWEEN 1 AND ?
@@ -50,7 +58,7 @@ func coverChannel(tx *db.Tx, channel snowflake.ID, high int64, readAt time.Time)
 		ends = append(ends, 0)
 		return rows.Scan(&ends[len(ends)-1])
 	}); err != nil || count == 0 {
-		return err
+		return false, err
 	}
 	if readAt.Before(time.Unix(0, 0)) {
 		readAt = time.Unix(0, 0)
@@ -61,9 +69,9 @@ func coverChannel(tx *db.Tx, channel snowflake.ID, high int64, readAt time.Time)
 			continue
 		}
 		if err := coverage.Add(tx, channel, snowflake.Range{Low: low, High: end}, readAt); err != nil {
-			return err
+			return false, err
 		}
 		low = end + 1
 	}
-	return nil
+	return true, nil
 }

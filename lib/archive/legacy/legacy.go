@@ -17,14 +17,11 @@ import (
 // Adopt derives our own state from the rows of a file that now has our tables.
 func Adopt(tx *db.Tx, now time.Time) error {
 	shared, err := hasShare(tx)
-	if err != nil {
-		return err
-	}
-	if shared {
-		// Its cursors may be the publisher's, so they cover nothing.
+	if err == nil && shared {
 		err = markShared(tx)
-	} else {
-		err = seedCoverage(tx)
+	}
+	if err == nil {
+		err = seedCoverage(tx, shared)
 	}
 	if err != nil {
 		return err
