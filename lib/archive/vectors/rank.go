@@ -2,92 +2,28 @@ package vectors
 
 import (
 	"cmp"
-	"database/sql/driver"
-	"encoding/binary"
 	"errors"
 	"fmt"
-	"math"
+	"runtime"
 	"slices"
 	"strings"
 
-	"modernc.org/sqlite"
+	"golang.org/x/sync/errgroup"
 
 	"guildpipe/lib/archive/db"
 	"guildpipe/lib/snowflake"
 )
 
-// As a function of SQLite's, cosine reads each blob where it lies; scanning the
-// blobs into Go would copy every one. It must be known before a connection opens.
-func init() {
-	sqlite.MustRegisterFunction("guildpipe_cosine", &sqlite.FunctionImpl{
-		NArgs: 2, Deterministic: true, VolatileArgs: true,
-		Scalar: func(_ *sqlite.FunctionContext, args []driver.Value) (driver.Value, error) {
-			blob, _ := args[0].([]byte)
-			unit, _ := args[1].([]byte)
-			return cosine(blob, unit), nil
-		},
-	})
-}
-
-// unlike is the score of a blob that cannot be compared: below every cosine.
-const unlike = -2.0
-
-// cosine compares two encoded vectors, of which the second has length 1.
-func cosine(blob, unit []byte) float64 {
-	if len(blob) != len(unit) {
-		return unlike
-	}
-	at := func(b []byte) float32 { return math.Float32frombits(binary.LittleEndian.Uint32(b)) }
-	var dot0, dot1, square0, square1 float32 // Two of each, so that an addition need not wait for the last.
-	i := 0
-	for ; i+16 <= len(blob); i += 16 {
-		a, u := blob[i:i+16:i+16], unit[i:i+16:i+16]
-		a0, a1, a2, a3 := at(a), at(a[4:]), at(a[8:]), at(a[12:])
-		dot0 += a0*at(u) + a1*at(u[4:])
-		dot1 += a2*at(u[8:]) + a3*at(u[12:])
-		square0 += a0*a0 + a1*a1
-		square1 += a2*a2 + a3*a3
-	}
-	for ; i+bytesPerNumber <= len(blob); i += bytesPerNumber {
-		a := at(blob[i:])
-		dot0 += a * at(unit[i:])
-		square0 += a * a
-	}
-	score := float64(dot0+dot1) / math.Sqrt(float64(square0+square1))
-	if math.IsNaN(score) || math.IsInf(score, 0) {
-		return unlike
-	}
-	return score
-}
-
-func (v Vector) unit() Vector {
-	var square float64
-	for _, x := range v {
-		square += float64(x) * float64(x)
-	}
-	unit, length := make(Vector, len(v)), math.Sqrt(square)
-	for i, x := range v {
-		unit[i] = float32(float64(x) / length)
-	}
-	return unit
-}
-
 // Rank calls fn with the messages that have a vector of the model, the nearest
 // to query first, until fn returns db.ErrStop. A score is a cosine, from -1 to 1.
-// It fails if the model has no vectors. Memory is 16 bytes for each.
+// It fails if the model has no vectors. It holds a score for each.
 func Rank(tx *db.Tx, model Model, query Vector, fn func(id snowflake.ID, score float64) error) error {
 	if found, err := model.checkSize(tx, query); err != nil {
 		return err
 	} else if !found {
 		return noVectors(tx, model)
 	}
-	type scored struct {
-		id    int64
-		score float64
-	}
-	all, err := db.Collect(tx.Get(`SELECT CAST(message_id AS INTEGER), guildpipe_cosine(embedding_blob, ?3)
-		FROM message_embeddings NOT INDEXED WHERE `+isModel, model.Provider, model.Name, query.unit().blob()),
-		func(s *scored) []any { return []any{&s.id, &s.score} })
+	all, err := scoreAll(tx, model, query.unit().blob())
 	if err != nil {
 		return err
 	}
@@ -108,6 +44,41 @@ func Rank(tx *db.Tx, model Model, query Vector, fn func(id snowflake.ID, score f
 		}
 	}
 	return nil
+}
+
+type scored struct {
+	id    int64
+	score float64
+}
+
+const (
+	// Reading the vectors takes longer than comparing them, so each core reads a share.
+	maxShares = 4
+	minShare  = 2000 // rows; fewer are not worth a connection
+)
+
+// scoreAll reads all shares but the first through connections of their own,
+// which may see a later state of the archive than tx does.
+func scoreAll(tx *db.Tx, model Model, unit []byte) ([]scored, error) {
+	var low, high int64
+	if _, err := tx.Get(`SELECT (SELECT min(rowid) FROM message_embeddings), (SELECT max(rowid) FROM message_embeddings)`).Scan(&low, &high); err != nil {
+		return nil, err
+	}
+	shares := make([][]scored, max(min((high-low)/minShare, maxShares, int64(runtime.GOMAXPROCS(0))), 1))
+	size := (high-low)/int64(len(shares)) + 1
+	read := func(tx *db.Tx, i int) (err error) {
+		first := low + int64(i)*size
+		shares[i], err = db.Collect(tx.Get(`SELECT CAST(message_id AS INTEGER), guildpipe_cosine(embedding_blob, ?3)
+			FROM message_embeddings NOT INDEXED WHERE rowid >= ?4 AND rowid < ?5 AND `+isModel, model.Provider, model.Name, unit, first, first+size),
+			func(s *scored) []any { return []any{&s.id, &s.score} })
+		return err
+	}
+	var others errgroup.Group
+	for i := 1; i < len(shares); i++ {
+		others.Go(func() error { return tx.ReadBeside(func(tx *db.Tx) error { return read(tx, i) }) })
+	}
+	err := cmp.Or(read(tx, 0), others.Wait())
+	return slices.Concat(shares...), err
 }
 
 func noVectors(tx *db.Tx, model Model) error {

@@ -1,9 +1,17 @@
 package vectors
 
 import (
+	"errors"
+	"fmt"
 	"math"
 	"math/rand/v2"
+	"path/filepath"
+	"slices"
 	"testing"
+
+	"guildpipe/lib/archive"
+	"guildpipe/lib/archive/db"
+	"guildpipe/lib/snowflake"
 )
 
 func TestCosineAgreesWithItsDefinition(t *testing.T) {
@@ -28,5 +36,36 @@ func TestDamagedVectorsAreNeverHits(t *testing.T) {
 		if got := cosine(blob, query); got != unlike {
 			t.Errorf("cosine(%x) = %v", blob, got)
 		}
+	}
+}
+
+func TestRankSeesEveryVectorOfItsModelOnce(t *testing.T) {
+	const count = 2*minShare + 77
+	d, err := archive.Open(t.Context(), filepath.Join(t.TempDir(), "archive.db"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer d.Close()
+	// The higher the id, the wider the angle. Every tenth belongs to another model.
+	err = d.Write(t.Context(), func(tx *db.Tx) error {
+		return tx.Insert(`INSERT INTO message_embeddings`, count, func(args []any, i int) []any {
+			sin, cos := math.Sincos(0.5 + 2*float64(count-i)/count)
+			return append(args, count-i, "p", fmt.Sprint((count-i)%10 == 0), inputVersion, 2, Vector{float32(3 * cos), float32(3 * sin)}.blob(), "")
+		})
+	})
+	var got, want []int64
+	for id := range int64(count + 1) {
+		if id%10 != 0 {
+			want = append(want, id)
+		}
+	}
+	err = errors.Join(err, d.Read(t.Context(), func(tx *db.Tx) error {
+		return Rank(tx, Model{"p", "false"}, Vector{7, 0}, func(id snowflake.ID, _ float64) error {
+			got = append(got, id.Int())
+			return nil
+		})
+	}))
+	if err != nil || !slices.Equal(got, want) {
+		t.Errorf("ranked %d of %d, or in another order: %v", len(got), len(want), err)
 	}
 }
