@@ -2,8 +2,8 @@
 
     spark-submit scripts/reproject_spark.py PUBLICATION OUTPUT
 
-OUTPUT is a new folder of gzipped rows. Both may be any path that Spark can
-reach. See docs/scale.md.
+OUTPUT is a new folder of gzipped rows. Each is a local path, or a URL that
+Spark can reach. See docs/scale.md.
 """
 
 import argparse
@@ -17,6 +17,11 @@ import sys
 from pyspark.sql import SparkSession
 
 GZIP = "org.apache.hadoop.io.compress.GzipCodec"
+
+
+def location(path):
+    """Make a local path absolute, so that literal covers the working folder too."""
+    return path.rstrip("/") if "://" in path else os.path.abspath(path)
 
 
 def literal(path):
@@ -35,8 +40,8 @@ def messages_table(spark, publication):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("publication")
-    parser.add_argument("output")
+    parser.add_argument("publication", type=location)
+    parser.add_argument("output", type=location)
     parser.add_argument("--project", default=shutil.which("project"), help="the path of project on every worker; default: as here")
     args = parser.parse_args()
     if not args.project:
