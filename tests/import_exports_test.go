@@ -3,6 +3,7 @@ package tests
 import (
 	"fmt"
 	"strings"
+	"syscall"
 	"testing"
 	"unicode/utf16"
 
@@ -256,4 +257,13 @@ func TestSavedAPIJSONIsKeptAsItCame(t *testing.T) {
 	e.WriteFile("torn.ndjson", message(7)+"\n"+message(8)[:40]+"\n"+`{"id":"1",`+"\n"+message(9)+"\n")
 	importFiles(e, "torn.ndjson").Exit(3).Says("torn.ndjson: line 2", "torn.ndjson: line 3")
 	e.Expect("8", `SELECT count(*) FROM messages`)
+}
+
+func TestAnImportThatWaitsForInputCanBeInterrupted(t *testing.T) {
+	t.Parallel()
+	p := pipetest.New(t).Start(pipetest.Cmd("crawl", "files", "-"))
+	p.Eventually("the run begins", func() bool { return p.Stdout() != "" })
+	p.Signal(syscall.SIGINT)
+	p.Eventually("the run ends while its input is open", func() bool { return strings.Contains(p.Stdout(), `"status":"interrupted"`) })
+	p.Wait().Exit(130).Quiet()
 }

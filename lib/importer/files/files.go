@@ -21,8 +21,8 @@ func Run(ctx context.Context, paths []string, stdin io.Reader, out io.Writer, op
 		defer j.close()
 		for _, path := range paths {
 			if path == "-" {
-				f := importer.File{Path: "stdin", Open: func() (io.ReadCloser, error) { return io.NopCloser(stdin), nil }}
-				j.last = append(j.last, f)
+				open := func() (io.ReadCloser, error) { return interruptible(ctx, stdin), nil }
+				j.last = append(j.last, importer.File{Path: "stdin", Open: open})
 			} else if run.Err() == nil {
 				j.path(path)
 			}
@@ -37,6 +37,18 @@ func Run(ctx context.Context, paths []string, stdin io.Reader, out io.Writer, op
 			run.Rejectf("%v; crawl that guild first, or name it with --channel ID --assume-guild ID", run.Unplaced)
 		}
 	})
+}
+
+// interruptible lets ctx end a read of in, which would otherwise wait for its writer.
+func interruptible(ctx context.Context, in io.Reader) io.ReadCloser {
+	r, w := io.Pipe()
+	stop := context.AfterFunc(ctx, func() { _ = w.CloseWithError(ctx.Err()) })
+	go func() {
+		defer stop()
+		_, err := io.Copy(w, in)
+		_ = w.CloseWithError(err) // It cannot fail.
+	}()
+	return r
 }
 
 // job reads exports and channels as it finds them. Packages, and then other JSON,
