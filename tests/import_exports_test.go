@@ -180,8 +180,8 @@ func TestACutExportYieldsEveryWholeMessage(t *testing.T) {
 		content string
 		stored  int
 	}{
-		"within a message.json": {whole[:strings.Index(whole, "stroke 120 ")], 119},
-		"before the count.json": {whole[:strings.Index(whole, `"messageCount"`)], 130},
+		"within a message.json": {importCutAt(whole, "stroke 120 "), 119},
+		"before the count.json": {importCutAt(whole, `"messageCount"`), 130},
 		"in the header.json":    {whole[:200], 0},
 		"packed.json.gz":        {strings.TrimSuffix(importGzip(whole), importGzip(whole)[len(importGzip(whole))-6:]), 130},
 	} {

@@ -142,3 +142,9 @@ func importSameRows(t *testing.T, what, got, want string) {
 		t.Errorf("%s gave other rows:\n%s\n\nwant:\n%s", what, got, want)
 	}
 }
+
+// importCutAt returns what comes before mark.
+func importCutAt(text, mark string) string {
+	before, _, _ := strings.Cut(text, mark)
+	return before
+}

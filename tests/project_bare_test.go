@@ -180,5 +180,5 @@ func TestProjectListsAStreamAndNoticesItsCut(t *testing.T) {
 	if twice := e.Feed(once, pipetest.Cmd("project")).OK().Stdout; twice != once {
 		t.Errorf("projecting twice gave:\n%s", twice)
 	}
-	e.Feed(stream[:strings.Index(stream, `{"record":"end"`)], pipetest.Cmd("project")).Exit(1).Says("no end record").Prints("from the file")
+	e.Feed(importCutAt(stream, `{"record":"end"`), pipetest.Cmd("project")).Exit(1).Says("no end record").Prints("from the file")
 }
