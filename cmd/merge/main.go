@@ -41,6 +41,7 @@ Examples:
 }
 
 func run(c *cli.Context) (err error) {
+	cmdline.LimitHeap(44 << 20)
 	options := merge.Options{Archive: cmdline.DBPath(c), Replace: c.Bool("replace"), DryRun: c.Bool("dry-run"), Log: cmdline.NewLog(c)}
 	var report *merge.Report
 	switch {

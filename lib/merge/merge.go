@@ -14,6 +14,7 @@ import (
 
 	"guildpipe/lib/archive"
 	"guildpipe/lib/archive/db"
+	"guildpipe/lib/archive/merged"
 	"guildpipe/lib/cmdline"
 	"guildpipe/lib/publication"
 )
@@ -163,7 +164,7 @@ func (o Options) write(ctx context.Context, fn func(*db.Tx) error) error {
 		return err
 	}
 	d.Waiting = func() { o.Log.Warnf("waiting for another program to finish writing to the archive") }
-	err = d.Write(ctx, func(tx *db.Tx) error {
+	err = merged.Write(ctx, d, func(tx *db.Tx) error {
 		if err := fn(tx); err != nil || !o.DryRun {
 			return err
 		}

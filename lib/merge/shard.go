@@ -18,7 +18,7 @@ import (
 // A batch ends at whichever limit comes first.
 const (
 	batchRows  = 1024
-	batchBytes = 2 << 20
+	batchBytes = 1536 << 10
 )
 
 // shardReader decodes one shard on a goroutine of its own, since the archive's

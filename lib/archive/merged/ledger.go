@@ -95,7 +95,8 @@ func (m *Merger) UnlistAll() error {
 	if err := m.tx.Do(`DELETE FROM guildpipe_source_shards WHERE source_id = ?`, m.source.id); err != nil {
 		return err
 	}
-	return m.tx.Interruptible().Do(`UPDATE guildpipe_source_rows SET listings = 0 WHERE source_id = ?`, m.source.id)
+	// OR FAIL spares a statement journal as large as the table.
+	return m.tx.Interruptible().Do(`UPDATE OR FAIL guildpipe_source_rows SET listings = 0 WHERE source_id = ?`, m.source.id)
 }
 
 // unlisted returns the next keys to withdraw, sorted.

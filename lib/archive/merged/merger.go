@@ -1,6 +1,7 @@
 package merged
 
 import (
+	"context"
 	"slices"
 	"time"
 
@@ -18,19 +19,31 @@ type Count struct {
 	Added, Changed, Withdrawn int64
 }
 
+func (c Count) changed() bool { return c.Added+c.Changed+c.Withdrawn > 0 }
+
 // Merger applies one source's changes within one transaction. For each table,
 // in the order of publication.Tables, call Put and Unlist, and then Finish.
 type Merger struct {
-	tx       *db.Tx
-	now      time.Time
-	source   *Source
-	origins  map[int64]message.Origin // of each source's rows
-	messages *messages.Writer
-	counts   map[*publication.Table]*Count
-	fresh    []publication.Row // to insert into any table but messages
-	reworded []Key             // contested messages whose mentions are to be reviewed
+	tx        *db.Tx
+	now       time.Time
+	source    *Source
+	origins   map[int64]message.Origin // of each source's rows
+	messages  *messages.Writer
+	counts    map[*publication.Table]*Count
+	fresh     []publication.Row // to insert into any table but messages
+	reworded  []Key             // contested messages whose mentions are to be reviewed
+	unindexed int               // see indexBatch
 	// channelClocks holds the updated_at of each channel written, by id.
 	channelClocks map[string]string
+}
+
+// Write runs fn in a transaction that is set up for a Merger. Withdrawn rows are
+// overwritten, not left in the file's free pages.
+func Write(ctx context.Context, d *db.DB, fn func(*db.Tx) error) error {
+	if err := d.Pragma(ctx, `PRAGMA secure_delete = ON`); err != nil {
+		return err
+	}
+	return d.Write(ctx, fn)
 }
 
 // Begin records the source as it now is.
@@ -45,11 +58,6 @@ func Begin(tx *db.Tx, source *Source, now time.Time) (*Merger, error) {
 	known, err := Sources(tx)
 	if err != nil {
 		return nil, err
-	}
-	if len(known) > 0 { // Withdrawn rows must not stay readable in the file's free pages.
-		if err := tx.Script(`PRAGMA secure_delete = ON`); err != nil {
-			return nil, err
-		}
 	}
 	source.MergedAt = stamp.Format(now)
 	if err := source.save(tx); err != nil {
@@ -67,7 +75,7 @@ func Begin(tx *db.Tx, source *Source, now time.Time) (*Merger, error) {
 func (m *Merger) Counts() []Count {
 	var changed []Count
 	for _, t := range publication.Tables {
-		if c := *m.counts[t]; c.Added+c.Changed+c.Withdrawn > 0 {
+		if c := *m.counts[t]; c.changed() {
 			changed = append(changed, c)
 		}
 	}
@@ -116,10 +124,13 @@ func (m *Merger) Finish(t *publication.Table) error {
 			return err
 		}
 	}
-	if c := m.counts[t]; t != publication.Channels || c.Added+c.Changed+c.Withdrawn == 0 {
-		return nil
+	switch {
+	case t == publication.Messages:
+		return m.messages.Flush()
+	case t == publication.Channels && m.counts[t].changed():
+		return m.decideScope()
 	}
-	return m.decideScope()
+	return nil
 }
 
 // decideScope applies the archive's own policy to the channels. Deciding a row

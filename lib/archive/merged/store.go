@@ -13,6 +13,9 @@ import (
 // store makes the archive hold an outcome.
 func (m *Merger) store(c *contest, o outcome) error {
 	count := m.counts[c.table]
+	if c.table == publication.Messages {
+		m.unindexed += len(c.terms) + 64
+	}
 	switch {
 	case c.stored == nil && o.row.Values == nil:
 		return nil
@@ -105,10 +108,18 @@ func (m *Merger) remove(c *contest) error {
 	return stateRow(row).Forget(m.tx)
 }
 
+// indexBatch is about how many bytes of search terms wait in memory. The index
+// writes a segment for each batch and must merge them later, so few are best.
+const indexBatch = 6 << 20
+
 // flush writes the rows that insert has buffered.
 func (m *Merger) flush(t *publication.Table) error {
 	if t == publication.Messages {
-		if err := m.messages.Flush(); err != nil {
+		flush := m.messages.FlushRows
+		if m.unindexed > indexBatch {
+			flush, m.unindexed = m.messages.Flush, 0
+		}
+		if err := flush(); err != nil {
 			return err
 		}
 		return m.reviewMentions()
