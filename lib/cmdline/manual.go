@@ -80,7 +80,7 @@ func describeFlags(b *strings.Builder, flags []cli.Flag) {
 		}
 		names, usage, _ := strings.Cut(flag.String(), "\t")
 		names, _, repeats := strings.Cut(names, " [")
-		if usage = strings.Replace(usage, " (default: false)", "", 1); repeats {
+		if usage = strings.Replace(usage, " (default: false)", "", 1); repeats && !strings.Contains(usage, "repeat") {
 			usage += "; may be repeated"
 		}
 		fmt.Fprintf(b, "- `%s`: %s\n", names, escapeMarkdown(usage))
