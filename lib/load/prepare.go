@@ -2,7 +2,6 @@ package load
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"strings"
 
@@ -93,28 +92,21 @@ func read(o *messages.Observation, r *stream.Record, object string, projection *
 }
 
 // readRow takes a messages row. Its columns are derived from its raw JSON again,
-// unless that is a receipt, an import's, or a tombstone's.
+// unless that is a receipt or a blank tombstone's.
 func readRow(o *messages.Observation, object string) (err error) {
 	if o.Row, err = message.ParseRow(object); err != nil {
 		return err
 	}
 	row := o.Row
-	if err := jsontext.Check(row.Raw); err != nil {
-		return fmt.Errorf("the raw_json of message %s is %w", row.ID, err)
-	}
 	parts, err := text.ParseParts(row.Parts)
 	if err != nil {
 		return fmt.Errorf("message %s: %w", row.ID, err)
 	}
 	o.Carried, o.UpdatedAt = text.Extracted(parts), ""
-	format := message.FormatOf(&row)
-	if format == message.Desktop || row.DeletedAt != "" && row.Content == "" && row.AuthorID == "" {
+	if (row.Blank() || message.IsReceipt(&row)) && jsontext.Check(row.Raw) == nil {
 		return nil
 	}
-	m, err := message.Parse(row.Raw)
-	if err == nil && (m.ID != row.ID || m.ChannelID != row.ChannelID || m.Content != row.Content) {
-		err = errors.New("raw_json has another id, channel or content than its row")
-	}
+	m, err := row.Source()
 	if err != nil {
 		return fmt.Errorf("message %s: %w", row.ID, err)
 	}

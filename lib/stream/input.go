@@ -8,14 +8,8 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"path/filepath"
 	"strings"
 	"unsafe"
-
-	"github.com/klauspost/compress/gzip"
-	"github.com/klauspost/compress/zstd"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"guildpipe/lib/jsontext"
 )
@@ -39,38 +33,21 @@ type chunk struct {
 
 // readFile sends the lines of one input, until send returns false.
 func readFile(name string, stdin io.Reader, send func(chunk) bool) error {
-	in, extension := stdin, ""
+	in := stdin
 	if name != "" {
 		file, err := os.Open(name)
 		if err != nil {
 			return err
 		}
 		defer file.Close() //nolint:errcheck // It was only read.
-		in, extension = file, strings.ToLower(filepath.Ext(name))
+		in = file
 	}
-	switch inner := strings.ToLower(filepath.Ext(name[:len(name)-len(extension)])); extension {
-	case ".gz":
-		unpacked, err := gzip.NewReader(in)
-		if err != nil {
-			return fmt.Errorf("not a gzip file: %w", err)
+	return Unpack(name, in, func(text *bufio.Reader) error {
+		if Extension(name) == ".json" {
+			return readDocuments(name, text, send)
 		}
-		in, extension = unpacked, inner
-	case ".zst":
-		unpacked, err := zstd.NewReader(in, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(MaxLine))
-		if err != nil {
-			return err
-		}
-		defer unpacked.Close()
-		in, extension = unpacked, inner
-	}
-	text := bufio.NewReader(in)
-	if first, _ := text.Peek(1); len(first) == 1 && first[0] >= 0xEF { // Spares other input the decoder's copying.
-		text = bufio.NewReader(transform.NewReader(text, unicode.BOMOverride(transform.Nop)))
-	}
-	if extension == ".json" {
-		return readDocuments(name, text, send)
-	}
-	return readLines(name, text, send)
+		return readLines(name, text, send)
+	})
 }
 
 // readLines sends whatever whole lines each read completes, so that a live

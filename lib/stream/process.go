@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"path/filepath"
 	"runtime"
 	"strings"
 	"time"
@@ -21,6 +20,8 @@ const MaxNamed = 100
 
 // ErrTruncated says that a run's source died, or that its stream was cut.
 var ErrTruncated = errors.New("a run has no end record; what arrived whole is kept, and the next run fetches the rest")
+
+var errIndented = errors.New("this looks like indented JSON; pass it as a file named *.json, or through jq -c")
 
 // Input is where a stage reads.
 type Input struct {
@@ -47,7 +48,7 @@ type Place struct {
 
 func (p Place) String() string {
 	unit := "line"
-	if strings.EqualFold(filepath.Ext(p.File), ".json") {
+	if Extension(p.File) == ".json" {
 		unit = "document"
 	}
 	return strings.TrimPrefix(fmt.Sprintf("%s: %s %d", p.File, unit, p.Line), ": ")
@@ -149,6 +150,8 @@ func prepare[T any](c chunk, fn func(*Record) (T, error)) []prepared[T] {
 		}
 		if len(line) > MaxLine {
 			p.err = ErrTooLong
+		} else if line == "{" || line == "[" {
+			p.err = errIndented
 		} else if p.record, p.err = Decode(line); p.err == nil {
 			p.record.Place = p.place
 			p.value, p.err = fn(p.record)

@@ -72,7 +72,7 @@ func TestEveryCutOfARunIsAnError(t *testing.T) {
 
 func TestALineThatIsTooLongCostsOnlyItself(t *testing.T) {
 	long := io.LimitReader(endless('x'), MaxLine+2*chunkSize)
-	lines, warnings, err := read(t, io.MultiReader(strings.NewReader("{}\n"), long, strings.NewReader("\n[]\n{\n")))
+	lines, warnings, err := read(t, io.MultiReader(strings.NewReader("{}\n"), long, strings.NewReader("\n[]\n{x\n")))
 	if got := fmt.Sprint(lines, warnings, err); got != "[{} []] [line 2: longer than 64 MiB line 4: not valid JSON] <nil>" {
 		t.Error(got)
 	}
