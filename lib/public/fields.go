@@ -172,10 +172,11 @@ func (r *Rules) appendValue(dst []byte, name string, value gjson.Result, s shape
 func (r *Rules) appendArray(dst []byte, name string, array gjson.Result, s shape) []byte {
 	dst = append(dst, '[')
 	array.ForEach(func(_, element gjson.Result) bool {
-		mark, kept := len(dst), false
+		mark := len(dst)
 		if dst[mark-1] != '[' {
 			dst = append(dst, ',')
 		}
+		var kept bool
 		if dst, kept = r.appendValue(dst, name, element, s); !kept {
 			dst = dst[:mark]
 		}

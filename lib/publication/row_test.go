@@ -19,7 +19,7 @@ func TestTheTablesAreTheArchives(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer d.Close() //nolint:errcheck // Nothing was written.
+	defer d.Close()
 	for _, table := range publication.Tables {
 		var got, want []string
 		for _, c := range table.Columns {

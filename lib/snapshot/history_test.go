@@ -185,7 +185,7 @@ func TestAnUpdateHasTheRowsOfAFreshSnapshot(t *testing.T) {
 				if !h.snapshot("pub", filter).Compared {
 					updates++
 				}
-				after := h.sameAsFresh("pub", filter)
+				after := h.sameAsFresh(filter)
 				h.checkLasting(before, after)
 				h.checkWithheld(after)
 				if filter.PublicOnly {

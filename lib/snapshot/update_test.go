@@ -48,7 +48,7 @@ func TestAnUpdateRewritesOnlyTheShardsAffected(t *testing.T) {
 		if result := w.snapshot("pub", filter); result.Compared || len(changedFiles(before, w.files("pub"))) > 3 {
 			t.Errorf("%+v changed %v", result, changedFiles(before, w.files("pub")))
 		}
-		w.sameAsFresh("pub", filter)
+		w.sameAsFresh(filter)
 	}
 }
 
@@ -105,7 +105,7 @@ func TestChangesThatNoLogSawAreFound(t *testing.T) {
 			if result := w.snapshot("pub", publicOnly); !result.Compared || !result.Changed {
 				t.Errorf("%+v", result)
 			}
-			w.sameAsFresh("pub", publicOnly)
+			w.sameAsFresh(publicOnly)
 		})
 	}
 }
@@ -163,7 +163,7 @@ func TestTheNextRunHealsATornFolder(t *testing.T) {
 			before := w.read("pub").Guildpipe
 			tear(w)
 			w.snapshot("pub", publicOnly)
-			if after := w.sameAsFresh("pub", publicOnly).Guildpipe; after.Publisher != before.Publisher || after.Sequence < before.Sequence {
+			if after := w.sameAsFresh(publicOnly).Guildpipe; after.Publisher != before.Publisher || after.Sequence < before.Sequence {
 				t.Errorf("%s at %d became %s at %d", before.Publisher, before.Sequence, after.Publisher, after.Sequence)
 			}
 		})
@@ -201,7 +201,7 @@ func TestAFullPublicationKeepsOddRows(t *testing.T) {
 		UPDATE messages SET content = CAST(x'61ff0062' AS TEXT) WHERE rowid = 3;
 		INSERT INTO message_events VALUES (NULL, '100', '10', '5', 'delete', '', '{}')`)
 	w.snapshot("pub", full)
-	p := w.sameAsFresh("pub", full)
+	p := w.sameAsFresh(full)
 	if len(p.rows[publication.Messages]) != 300 || len(p.rows[publication.Events]) != 1 || !strings.Contains(p.all(), `"a\ufffd\u0000b"`) {
 		t.Errorf("%d messages, %d events", len(p.rows[publication.Messages]), len(p.rows[publication.Events]))
 	}

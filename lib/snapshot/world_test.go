@@ -204,18 +204,18 @@ func (w *world) read(dir string) published {
 	return p
 }
 
-// sameAsFresh requires a folder to have the rows of a new publication.
-func (w *world) sameAsFresh(dir string, filter publication.Filter) published {
+// sameAsFresh requires the folder pub to have the rows of a new publication.
+func (w *world) sameAsFresh(filter publication.Filter) published {
 	w.t.Helper()
 	w.must(os.RemoveAll(filepath.Join(w.dir, "fresh")))
 	options := w.options("fresh", filter)
 	options.ShardSize = 0
 	_, err := Run(w.t.Context(), options)
 	w.must(err)
-	got, want := w.read(dir), w.read("fresh")
+	got, want := w.read("pub"), w.read("fresh")
 	for _, table := range publication.Tables {
 		if !slices.Equal(got.rows[table], want.rows[table]) {
-			w.t.Fatalf("%s of %s:\nonly updated: %q\nonly fresh: %q", table.Name, dir,
+			w.t.Fatalf("%s:\nonly updated: %q\nonly fresh: %q", table.Name,
 				without(got.rows[table], want.rows[table]), without(want.rows[table], got.rows[table]))
 		}
 	}
