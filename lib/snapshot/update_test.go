@@ -252,3 +252,17 @@ func FuzzBetween(f *testing.F) {
 		}
 	})
 }
+
+func TestAQuoteFollowsTheChannelOfASourceThatWasNeverStored(t *testing.T) {
+	t.Parallel()
+	w := filled(t, publicOnly)
+	w.post("50", "10", "7", "", `"message_reference":{"type":1,"message_id":"40","channel_id":"11"},"message_snapshots":[{"message":{"content":"quoted"}}]`)
+	w.snapshot("pub", publicOnly)
+	for _, overwrites := range []string{open, closed, open} {
+		w.channel("11", "", 0, overwrites)
+		result := w.snapshot("pub", publicOnly)
+		if quoted := strings.Contains(w.read("pub").all(), "quoted"); result.Compared || quoted != (overwrites == open) {
+			t.Errorf("with overwrites %s: quoted is %v after %+v", overwrites, quoted, result)
+		}
+	}
+}
