@@ -30,6 +30,8 @@ type Run struct {
 	Progress func(done, total int)
 	// Refused is told of each message whose text the endpoint would not take.
 	Refused func(id snowflake.ID, cause error)
+
+	dimensions int // once they are known to be those of the stored vectors
 }
 
 // Summary is what a run did, and what it left.
@@ -121,12 +123,11 @@ func (r *Run) step(ctx context.Context, s *Summary) (done bool, err error) {
 func (r *Run) store(ctx context.Context, leases []vectors.Lease, results []Result, s *Summary) error {
 	next := *s
 	err := r.withQueue(ctx, func(q *vectors.Queue) error {
-		checked := 0 // the length that is known to be right
 		for i, result := range results {
 			var kept bool
 			var err error
-			if n := len(result.Vector); n > 0 && n != checked {
-				if checked, err = n, q.CheckSize(result.Vector); err != nil {
+			if n := len(result.Vector); n > 0 && n != r.dimensions {
+				if r.dimensions, err = n, q.CheckSize(result.Vector); err != nil {
 					return err
 				}
 			}

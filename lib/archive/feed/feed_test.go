@@ -42,12 +42,12 @@ func (s store) ok(err error) {
 
 func (s store) sql(statements string) {
 	s.Helper()
-	s.ok(s.Pragma(s.T.Context(), statements))
+	s.ok(s.Pragma(s.Context(), statements))
 }
 
 func (s store) value(query string) (value string) {
 	s.Helper()
-	s.ok(s.Read(s.T.Context(), func(tx *db.Tx) error {
+	s.ok(s.Read(s.Context(), func(tx *db.Tx) error {
 		_, err := tx.Get(query).Scan(db.Text(&value))
 		return err
 	}))
@@ -61,7 +61,7 @@ func (s store) addGuild(id string) {
 
 func (s store) head() (c feed.Cursor) {
 	s.Helper()
-	s.ok(s.Read(s.T.Context(), func(tx *db.Tx) (err error) {
+	s.ok(s.Read(s.Context(), func(tx *db.Tx) (err error) {
 		c, err = feed.Head(tx)
 		return err
 	}))
@@ -69,7 +69,7 @@ func (s store) head() (c feed.Cursor) {
 }
 
 func (s store) since(c feed.Cursor) (changes []string, err error) {
-	err = s.Read(s.T.Context(), func(tx *db.Tx) error {
+	err = s.Read(s.Context(), func(tx *db.Tx) error {
 		return feed.Since(tx, c, func(c feed.Change) error {
 			changes = append(changes, fmt.Sprint(c.Op, " ", c.Table, " ", c.Key))
 			return nil

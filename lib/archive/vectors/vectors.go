@@ -38,7 +38,9 @@ func (v Vector) blob() []byte {
 // ones, and reports whether there are any.
 func (m Model) checkSize(tx *db.Tx, v Vector) (found bool, err error) {
 	var stored int
-	found, err = tx.Get(`SELECT dimensions FROM message_embeddings NOT INDEXED WHERE `+isModel+` LIMIT 1`, m.Provider, m.Name).Scan(&stored)
+	// The inner query needs only the key's index, so it reads no other model's blobs.
+	found, err = tx.Get(`SELECT dimensions FROM message_embeddings WHERE rowid = (SELECT rowid FROM message_embeddings WHERE `+isModel+` LIMIT 1)`,
+		m.Provider, m.Name).Scan(&stored)
 	if err == nil && found && stored != len(v) {
 		err = fmt.Errorf("the endpoint gives %d dimensions, but the archive's vectors of %s have %d; "+
 			"it is serving another model, so check --url, or give that model its own --model name", len(v), m, stored)
