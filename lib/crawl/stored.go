@@ -34,15 +34,13 @@ func (c *Crawler) readArchive(ctx context.Context) (*stored, map[snowflake.ID]*n
 		if err := s.read(tx); err != nil {
 			return err
 		}
-		channels, err := catalog.Channels(tx)
-		for _, row := range channels {
+		return catalog.EachChannel(tx, func(row *catalog.Channel) {
 			if row.DeletedAt.IsZero() && row.ID.Valid() && row.GuildID.Valid() {
 				n := newNode(row.Channel)
 				n.collected = row.Origin == message.Collected
 				nodes[n.id] = n
 			}
-		}
-		return err
+		})
 	})
 	return s, nodes, err
 }

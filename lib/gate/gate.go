@@ -6,15 +6,20 @@ package gate
 import (
 	"context"
 	"errors"
+	"strings"
 	"sync"
 
 	"guildpipe/lib/archive"
 	"guildpipe/lib/archive/catalog"
 	"guildpipe/lib/archive/db"
+	"guildpipe/lib/channel"
 	"guildpipe/lib/scope"
 	"guildpipe/lib/snowflake"
 	"guildpipe/lib/stream"
 )
+
+// maxStored bounds the cache of persisted channels.
+const maxStored = 4096
 
 // Gate is safe for concurrent use. A missing or older archive reads as an empty
 // one, until it appears or is migrated.
@@ -54,12 +59,25 @@ func (g *Gate) Observe(r *stream.Record) {
 	defer g.mu.Unlock()
 	for _, change := range changes {
 		o := catalog.Observation{Channel: change.Channel, At: r.At, Deleted: change.Deleted, Imported: r.Import != ""}
+		if o.Kind.IsThread() && !o.Imported {
+			o.Channel = slim(o.Channel)
+		}
 		earlier := g.ahead[o.ID]
 		if n := len(earlier); n > 0 && supersedes(o, earlier[n-1]) {
 			earlier = earlier[:n-1] // A tail's memory must not grow with its events.
 		}
 		g.ahead[o.ID] = append(earlier, o)
 	}
+}
+
+// slim lets go of a thread's JSON, which no decision reads: a forum can have
+// tens of thousands.
+func slim(c channel.Channel) channel.Channel {
+	for _, id := range []*snowflake.ID{&c.ID, &c.GuildID, &c.ParentID, &c.LastMessageID} {
+		*id = snowflake.ID(strings.Clone(string(*id)))
+	}
+	c.Raw, c.Name, c.Topic = "", strings.Clone(c.Name), ""
+	return c
 }
 
 func supersedes(o, earlier catalog.Observation) bool {
@@ -103,7 +121,7 @@ func (g *Gate) Decide(ctx context.Context, id snowflake.ID) (scope.Verdict, erro
 }
 
 // Channel returns a channel as load will have it, or nil. Its Scope may be out
-// of date: ask Decide. The caller must not change it.
+// of date: ask Decide. A thread may lack its Raw. The caller must not change it.
 func (g *Gate) Channel(ctx context.Context, id snowflake.ID) (*catalog.Channel, error) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
@@ -122,6 +140,9 @@ func (g *Gate) channel(ctx context.Context, id snowflake.ID) (*catalog.Channel, 
 		})
 		if err != nil {
 			return nil, err
+		}
+		if len(g.stored) >= maxStored {
+			clear(g.stored)
 		}
 		g.stored[id] = c
 	}
