@@ -43,19 +43,13 @@ type span struct {
 	after, last snowflake.ID
 	highWater   snowflake.ID
 	final       bool
-	// version is SQLite's data_version when the batch was read.
+	// version is the writing connection's data_version from before the batch was read.
 	version int64
 }
 
-func dataVersion(tx *db.Tx) (version int64, err error) {
-	_, err = tx.Get(`PRAGMA data_version`).Scan(&version)
-	return version, err
-}
-
-// nextOfPass reads the batch that follows previous, which need not be committed
-// yet, or else the checkpoint. It returns nil if the pass has no more.
-func nextOfPass(ctx context.Context, d *db.DB, previous *batch, limit int) (b *batch, err error) {
-	var unbegun bool
+// nextOfPass reads and projects the batch that follows previous, which need not
+// be committed yet, or else the checkpoint. It returns nil if the pass has no more.
+func nextOfPass(ctx context.Context, d *db.DB, previous *batch, limit int, version int64) (b *batch, err error) {
 	err = d.Read(ctx, func(tx *db.Tx) error {
 		a, err := agenda.Of(tx, job)
 		if err != nil {
@@ -65,22 +59,29 @@ func nextOfPass(ctx context.Context, d *db.DB, previous *batch, limit int) (b *b
 		if previous != nil {
 			c.LastID, c.Complete = previous.last, previous.final || previous.policy != a.Policy
 		}
-		if unbegun = !found && previous == nil; err != nil || !found || c.Complete {
+		if err != nil || !found || c.Complete {
 			return err
 		}
-		b = &batch{span: span{policy: a.Policy, after: c.LastID, highWater: c.HighWater}}
-		if b.version, err = dataVersion(tx); err != nil {
-			return err
-		}
+		b = &batch{span: span{policy: a.Policy, after: c.LastID, highWater: c.HighWater, version: version}}
 		return b.readSpan(tx, a, limit)
 	})
-	if err != nil || !unbegun {
-		return b, err
+	if err != nil || b == nil {
+		return nil, err
 	}
+	b.project()
+	return b, nil
+}
+
+// firstOfPass begins the present policy's pass if need be, and returns the batch that follows its checkpoint.
+func firstOfPass(ctx context.Context, d *db.DB, limit int) (*batch, error) {
 	if err := d.Write(ctx, begin); err != nil {
 		return nil, err
 	}
-	return nextOfPass(ctx, d, nil, limit)
+	version, err := d.Changes(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return nextOfPass(ctx, d, nil, limit, version)
 }
 
 // begin fixes the high-water id. Whatever is written from now on is on the agenda.
@@ -115,7 +116,8 @@ func (b *batch) commit(ctx context.Context, d *db.DB) error {
 		if current = a.Policy == b.policy && c.LastID == b.after && c.HighWater == b.highWater && !c.Complete; err != nil || !current {
 			return err
 		}
-		version, err := dataVersion(tx)
+		var version int64
+		_, err = tx.Get(`PRAGMA data_version`).Scan(&version)
 		if err == nil && version != b.version {
 			err = b.yield(tx, a)
 		}

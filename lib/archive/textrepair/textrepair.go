@@ -7,9 +7,12 @@
 package textrepair
 
 import (
+	"cmp"
 	"context"
-	"sync"
+	"errors"
 	"time"
+
+	"golang.org/x/sync/errgroup"
 
 	"guildpipe/lib/archive/agenda"
 	"guildpipe/lib/archive/db"
@@ -46,11 +49,10 @@ func (c *Counts) add(o Counts) {
 
 // Step repairs one bounded batch, and reports whether there was nothing to do.
 func Step(ctx context.Context, d *db.DB) (done bool, err error) {
-	b, err := nextOfPass(ctx, d, nil, stepRows)
+	b, err := firstOfPass(ctx, d, stepRows)
 	switch {
 	case err != nil:
 	case b != nil:
-		b.project()
 		err = b.commit(ctx, d)
 	default:
 		_, done, err = followUp(ctx, d, stepRows)
@@ -85,32 +87,39 @@ func (r *Run) Do(ctx context.Context) (Counts, error) {
 	}
 }
 
-// pass projects each batch while the one before it is being written.
-func (r *Run) pass(ctx context.Context) error {
-	var ready *batch
-	for {
-		next, err := nextOfPass(ctx, r.DB, ready, runRows)
-		if err != nil || next == nil && ready == nil {
-			return err
-		}
-		var projecting sync.WaitGroup
-		if next != nil {
-			projecting.Go(next.project)
-		}
-		if ready != nil {
-			if err = ready.commit(ctx, r.DB); err == nil {
-				r.report(ready)
-			}
-		}
-		projecting.Wait()
+// pass reads and projects each batch, on a connection of its own, while the one
+// before it is being written.
+func (r *Run) pass(ctx context.Context) (err error) {
+	ready, err := firstOfPass(ctx, r.DB, runRows)
+	if err != nil || ready == nil {
+		return err
+	}
+	reader, err := db.Open(ctx, r.DB.Path(), db.ReadOnly)
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, reader.Close()) }()
+	for ready != nil {
+		version, err := r.DB.Changes(ctx)
 		if err != nil {
 			return err
 		}
-		if ready != nil && !ready.committed {
-			next = nil // It follows a batch that another process overtook.
+		var next *batch
+		var reading errgroup.Group
+		reading.Go(func() (err error) {
+			next, err = nextOfPass(ctx, reader, ready, runRows, version)
+			return err
+		})
+		err = cmp.Or(ready.commit(ctx, r.DB), reading.Wait())
+		if r.report(ready); err == nil && !ready.committed { // Another process overtook it.
+			next, err = firstOfPass(ctx, r.DB, runRows)
+		}
+		if err != nil {
+			return err
 		}
 		ready = next
 	}
+	return nil
 }
 
 func (r *Run) report(b *batch) {

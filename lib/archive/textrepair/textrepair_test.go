@@ -92,9 +92,8 @@ func (s scene) finish() {
 // inFlight returns the pass's next batch, read and projected.
 func (s scene) inFlight() *batch {
 	s.Helper()
-	b, err := nextOfPass(s.Context(), s.ours, nil, stepRows)
+	b, err := firstOfPass(s.Context(), s.ours, stepRows)
 	s.ok(err)
-	b.project()
 	return b
 }
 
