@@ -67,11 +67,19 @@ func scoreAll(tx *db.Tx, model Model, unit []byte) ([]scored, error) {
 	shares := make([][]scored, max(min((high-low)/minShare, maxShares, int64(runtime.GOMAXPROCS(0))), 1))
 	size := (high-low)/int64(len(shares)) + 1
 	read := func(tx *db.Tx, i int) (err error) {
+		// Each page is read once, and is read faster into memory that the processor has cached.
+		var cacheSize int
+		if _, err := tx.Get(`PRAGMA cache_size`).Scan(&cacheSize); err != nil {
+			return err
+		}
+		if err := tx.Script(`PRAGMA cache_size = 10`); err != nil {
+			return err
+		}
 		first := low + int64(i)*size
 		shares[i], err = db.Collect(tx.Get(`SELECT CAST(message_id AS INTEGER), guildpipe_cosine(embedding_blob, ?3)
 			FROM message_embeddings NOT INDEXED WHERE rowid >= ?4 AND rowid < ?5 AND `+isModel, model.Provider, model.Name, unit, first, first+size),
 			func(s *scored) []any { return []any{&s.id, &s.score} })
-		return err
+		return cmp.Or(err, tx.Script(fmt.Sprint(`PRAGMA cache_size = `, cacheSize)))
 	}
 	var others errgroup.Group
 	for i := 1; i < len(shares); i++ {
