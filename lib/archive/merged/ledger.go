@@ -64,7 +64,7 @@ func (m *Merger) deleteEntries(t *publication.Table, key Key) error {
 
 func (m *Merger) insertEntries(t *publication.Table, entries []entry) error {
 	table := int64(code(t))
-	return m.tx.Insert(`INSERT INTO guildpipe_source_rows`, len(entries), func(args []any, i int) []any {
+	return m.tx.Insert(`INSERT OR FAIL INTO guildpipe_source_rows`, len(entries), func(args []any, i int) []any {
 		e := &entries[i]
 		var shown, standby any
 		if e.shown.Valid {

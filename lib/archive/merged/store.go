@@ -126,7 +126,7 @@ func (m *Merger) flush(t *publication.Table) error {
 	}
 	fresh := m.fresh
 	m.fresh = nil
-	return m.tx.Insert(`INSERT INTO `+t.Name+` (`+strings.Join(sharedColumns(t), ", ")+`)`, len(fresh),
+	return m.tx.Insert(`INSERT OR FAIL INTO `+t.Name+` (`+strings.Join(sharedColumns(t), ", ")+`)`, len(fresh),
 		func(args []any, i int) []any { return appendShared(args, fresh[i]) })
 }
 
