@@ -45,7 +45,7 @@ func TestMergeCarriesWithdrawalsToTheReader(t *testing.T) {
 			secret.Reply("agreed")
 			forward := secret.Forward(general)
 			reader := publisher.Another()
-			reader.Feed(mergeMessage(90, "11", "mine")["raw_json"].(string), pipetest.Cmd("project"), pipetest.Cmd("load")).OK()
+			mergeLoadOwn(reader)
 			reader.Run("merge", mergePublish(publisher)).OK().Quiet()
 			reader.Expect("3", `SELECT count(*) FROM messages WHERE normalized_content LIKE '%zebra%'`)
 			mergeAddVector(reader, string(secret.ID))

@@ -34,16 +34,15 @@ func TestMergeReadsDiscrawlOfEveryAge(t *testing.T) {
 			return func(m mergeRow, tables map[string]mergeRow) {
 				for _, table := range tables {
 					delete(table, "file_manifests")
-					table["rows"] = 77 // Advisory here.
 				}
 				s.put("tables/embedding_jobs/000000.jsonl.gz", mergeGzip(`{"message_id":"100","state":"pending"}`+"\n"))
-				m["tables"] = append(m["tables"].([]mergeRow), mergeRow{"name": "embedding_jobs", "files": []string{"tables/embedding_jobs/000000.jsonl.gz"}})
+				m["tables"] = append(m.list("tables"), mergeRow{"name": "embedding_jobs", "files": []string{"tables/embedding_jobs/000000.jsonl.gz"}})
 			}
 		}},
 		"one file a table": {3, func(s *mergeSource) edit {
 			return func(_ mergeRow, tables map[string]mergeRow) {
 				for name, table := range tables {
-					move(s, table["files"].([]string)[0], "tables/"+name+".jsonl.gz")
+					move(s, mergeFiles(table)[0], "tables/"+name+".jsonl.gz")
 					table["file"], table["files"], table["file_manifests"] = "tables/"+name+".jsonl.gz", nil, nil
 				}
 			}
@@ -51,10 +50,10 @@ func TestMergeReadsDiscrawlOfEveryAge(t *testing.T) {
 		"generations": {5, func(s *mergeSource) edit {
 			return func(_ mergeRow, tables map[string]mergeRow) {
 				for _, table := range tables {
-					from := table["files"].([]string)[0]
+					from := mergeFiles(table)[0]
 					to := "tables/.generations/" + strings.Repeat(string(rune('0'+s.sequence)), 32) + strings.TrimPrefix(from, "tables")
 					move(s, from, to)
-					table["files"], table["file_manifests"].([]mergeRow)[0]["path"] = []string{to}, to
+					table["files"], table.list("file_manifests")[0]["path"] = []string{to}, to
 				}
 			}
 		}},
@@ -105,6 +104,13 @@ func TestMergeDropsAMentionThatDiscrawlsEditDropped(t *testing.T) {
 	s.send()
 	s.set("messages", mergeMessage(100, "11", "hello, nobody").with("edited_at", mergeTime(2))).set("mention_events").send()
 	e.Expect("0", `SELECT count(*) FROM mention_events`)
+}
+
+func TestMergeWarnsOfAnAdvisoryCountThatIsNotMet(t *testing.T) {
+	t.Parallel()
+	mergeDiscrawl(pipetest.New(t), 2).write(func(_ mergeRow, tables map[string]mergeRow) {
+		tables["members"]["file_manifests"], tables["members"]["rows"] = nil, 77
+	}).merge().OK().Says("members has 1 rows, but the manifest says 77")
 }
 
 func TestMergeTidiesDiscrawlsRows(t *testing.T) {

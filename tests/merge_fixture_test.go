@@ -30,6 +30,16 @@ func (r mergeRow) with(pairs ...any) mergeRow {
 	return next
 }
 
+func (r mergeRow) list(name string) []mergeRow {
+	list, _ := r[name].([]mergeRow)
+	return list
+}
+
+func mergeFiles(table mergeRow) []string {
+	files, _ := table["files"].([]string)
+	return files
+}
+
 // mergeColumns spells out each table's columns apart from the product's own
 // list. Each "|" begins the additions of a later schema: 3, 5 and 7.
 var mergeColumns = map[string]string{
@@ -56,7 +66,9 @@ func mergeColumnsAt(table string, schema int) []string {
 }
 
 // mergeTime returns a time on the given day of January 2024.
-func mergeTime(day int) string { return time.Date(2024, 1, day, 0, 0, 0, 0, time.UTC).Format(time.RFC3339) }
+func mergeTime(day int) string {
+	return time.Date(2024, 1, day, 0, 0, 0, 0, time.UTC).Format(time.RFC3339)
+}
 
 func mergeJSON(value any) string {
 	text, err := json.Marshal(value)
@@ -283,6 +295,11 @@ func mergeNowhere(e *pipetest.Env, word string) {
 		}
 	}
 	mergeFinds(e, word)
+}
+
+// mergeLoadOwn gives the archive message 90, which no source supplies.
+func mergeLoadOwn(e *pipetest.Env) {
+	e.Feed(fmt.Sprint(mergeMessage(90, "11", "mine")["raw_json"]), pipetest.Cmd("project"), pipetest.Cmd("load")).OK()
 }
 
 func mergeAddVector(e *pipetest.Env, id string) {

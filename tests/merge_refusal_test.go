@@ -39,9 +39,9 @@ func TestMergeRefusesBadInputByNameAndChangesNothing(t *testing.T) {
 	manifest := func(edit func(mergeRow, tables)) func(*mergeSource) { return func(s *mergeSource) { s.write(edit) } }
 	lastShard := func(key string, value any) func(*mergeSource) {
 		return manifest(func(_ mergeRow, t tables) {
-			t["messages"]["file_manifests"].([]mergeRow)[1][key] = value
+			t["messages"].list("file_manifests")[1][key] = value
 			if path, ok := value.(string); ok && key == "path" {
-				t["messages"]["files"].([]string)[1] = path
+				mergeFiles(t["messages"])[1] = path
 			} else if rows, ok := value.(int); ok && key == "rows" {
 				t["messages"]["rows"] = 2 + rows
 			}
@@ -111,7 +111,9 @@ func TestMergeRefusesBadInputByNameAndChangesNothing(t *testing.T) {
 		"blank line":         {line(`{`, "\n{"), []string{"line 1", "not a JSON object"}},
 		"long line":          {line(`fourth`, strings.Repeat("a", 64<<20)), []string{mergeLastShard, "limit of 64 MiB"}},
 		"unexplained tombstone": {
-			func(s *mergeSource) { s.set("members", mergeMember("6", "bo").with("deleted_at", mergeTime(2))).write() },
+			func(s *mergeSource) {
+				s.set("members", mergeMember("6", "bo").with("deleted_at", mergeTime(2))).write()
+			},
 			[]string{"tables/members/000000.jsonl.gz", "deletion_source"},
 		},
 	} {
@@ -148,7 +150,7 @@ func TestMergeNeedsReplaceForOtherColumnChanges(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			e := pipetest.New(t)
-			e.Feed(mergeMessage(90, "11", "mine")["raw_json"].(string), pipetest.Cmd("project"), pipetest.Cmd("load")).OK()
+			mergeLoadOwn(e)
 			mergeNewSource(e, "other").set("messages", mergeMessage(95, "11", "theirs")).send()
 			s := mergeNewSource(e, "pub").atSchema(c.schema).set("messages", mergeMessage(100, "11", "old"))
 			s.send()

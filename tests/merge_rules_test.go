@@ -1,6 +1,7 @@
 package tests
 
 import (
+	"fmt"
 	"os"
 	"strings"
 	"testing"
@@ -239,4 +240,22 @@ func TestMergeKnowsASourceByItsPublisherID(t *testing.T) {
 	if got := e.Run("query", "status").JSON()[0].Get("sources.#.source").Raw; got != `["successor"]` {
 		t.Errorf("status lists %s", got)
 	}
+}
+
+func TestMergeOfALargePublicationBeginsAFeedGeneration(t *testing.T) {
+	t.Parallel()
+	e := pipetest.New(t)
+	s := mergeNewSource(e, "pub")
+	s.perShard = 6000
+	for id := range 10_000 {
+		s.rows["messages"] = append(s.rows["messages"], mergeMessage(20_000-id, "11", fmt.Sprint("word", id)))
+	}
+	s.send()
+	e.Expect("snapshot_import|0", `SELECT reason, (SELECT count(*) FROM change_log WHERE table_name = 'messages')
+		FROM change_feed_tables WHERE table_name = 'messages'`)
+	s.rows["messages"] = s.rows["messages"][:9999]
+	s.send()
+	e.Expect(`d|["10001"]`, `SELECT op, row_key FROM change_log WHERE table_name = 'messages'`)
+	mergeFinds(e, "word9998", "10002")
+	mergeFinds(e, "word9999")
 }

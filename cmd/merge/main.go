@@ -63,7 +63,7 @@ func run(c *cli.Context) (err error) {
 		_, err = fmt.Fprintln(c.App.Writer, report)
 		return err
 	}
-	for _, line := range report.Lines() {
+	for _, line := range report.Summary() {
 		options.Log.Infof("%s", line)
 	}
 	return nil

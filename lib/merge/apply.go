@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"guildpipe/lib/archive/db"
+	"guildpipe/lib/archive/feed"
 	"guildpipe/lib/archive/merged"
 	"guildpipe/lib/publication"
 )
@@ -25,7 +26,19 @@ type applier struct {
 // into the policy's scope, or when another process has written since the plan.
 var errUnstaged = errors.New("a shard is not staged")
 
-func (p *plan) apply(ctx context.Context, tx *db.Tx, staged *stage, report *Report) (err error) {
+func (p *plan) apply(ctx context.Context, tx *db.Tx, staged *stage, report *Report) error {
+	write := func() error { return p.applyTables(ctx, tx, staged, report) }
+	switch empty, err := merged.NoMessages(tx); {
+	case err != nil:
+		return err
+	case empty && p.source.Messages >= feed.BulkRows:
+		return feed.Bulk(tx, time.Now(), write)
+	}
+	return write()
+}
+
+func (p *plan) applyTables(ctx context.Context, tx *db.Tx, staged *stage, report *Report) (err error) {
+	report.lines = map[*publication.Table]int64{}
 	a := &applier{plan: p, staged: staged, report: report}
 	if a.merger, err = merged.Begin(tx, &p.source, time.Now()); err != nil {
 		return err
@@ -116,6 +129,7 @@ func (a *applier) write(r *shardReader) error {
 		return r.err
 	}
 	a.report.ShardsRead++
+	a.report.lines[r.file.Table] += r.count
 	for _, rows := range r.skipped {
 		a.report.Skipped += rows
 	}

@@ -63,7 +63,7 @@ func (f folder) open(_ context.Context, name string) (io.ReadCloser, error) {
 	if err != nil {
 		return nil, plain(err)
 	}
-	defer root.Close() //nolint:errcheck // It was only read.
+	defer root.Close()
 	walked := ""
 	for part := range strings.SplitSeq(name, "/") {
 		walked = path.Join(walked, part)

@@ -104,7 +104,7 @@ func (j *job) attempt(ctx context.Context) (*Report, error) {
 			return p.apply(ctx, tx, j.staged, report)
 		})
 		if err == nil {
-			j.warn(p)
+			j.warn(p, report)
 		}
 		if !errors.Is(err, errUnstaged) {
 			return report, err
@@ -127,7 +127,7 @@ func (j *job) lookAhead(ctx context.Context) (p *plan, err error) {
 	return p, errors.Join(err, d.Close())
 }
 
-func (j *job) warn(p *plan) {
+func (j *job) warn(p *plan, report *Report) {
 	for _, name := range p.displaced {
 		if p.last == nil {
 			j.Log.Warnf("%s has a new publisher; the rows of the old one stay until you run: merge --forget %s", j.from, name)
@@ -136,6 +136,10 @@ func (j *job) warn(p *plan) {
 	for _, table := range publication.Tables {
 		if unknown := table.Unknown(p.source.Columns[table.Name]); len(unknown) > 0 && p.whole {
 			j.Log.Warnf("ignoring the unknown %s of table %s", publication.NameColumns(unknown), table.Name)
+		}
+		// Only a manifest with no hashes gets this far with a wrong count, which its format calls advisory.
+		if listed := j.manifest.Table(table.Name); listed != nil && p.whole && listed.Rows > report.lines[table] {
+			j.Log.Warnf("table %s has %d rows, but the manifest says %d; a shard may be incomplete", table.Name, report.lines[table], listed.Rows)
 		}
 	}
 }
@@ -150,7 +154,7 @@ func (o Options) write(ctx context.Context, fn func(*db.Tx) error) error {
 		if errors.Is(err, archive.ErrMissing) {
 			var scratch string
 			scratch, err = os.MkdirTemp("", "guildpipe-merge-")
-			defer os.RemoveAll(scratch) //nolint:errcheck // It holds an empty archive.
+			defer os.RemoveAll(scratch)
 			path = filepath.Join(scratch, "archive.db")
 		} else if err == nil {
 			err = d.Close()

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"guildpipe/lib/archive/merged"
+	"guildpipe/lib/publication"
 )
 
 // Report is what a merge did to the archive, or would do.
@@ -14,10 +15,12 @@ type Report struct {
 	Shards, ShardsRead int
 	// Skipped counts the rows of the shards read that the policy kept out.
 	Skipped int64
+
+	lines map[*publication.Table]int64 // in the shards read
 }
 
-// Lines describes the report to a person.
-func (r *Report) Lines() []string {
+// Summary describes the report to a person, line by line.
+func (r *Report) Summary() []string {
 	head := "source " + r.Source
 	if r.Shards > 0 {
 		head += fmt.Sprintf(": read %d of %d shards", r.ShardsRead, r.Shards)
@@ -35,4 +38,4 @@ func (r *Report) Lines() []string {
 	return lines
 }
 
-func (r *Report) String() string { return strings.Join(r.Lines(), "\n") }
+func (r *Report) String() string { return strings.Join(r.Summary(), "\n") }

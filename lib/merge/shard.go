@@ -28,6 +28,7 @@ type shardReader struct {
 	batches chan []merged.Incoming // the new and changed rows
 
 	err     error
+	count   int64         // of all its lines
 	lines   []merged.Line // every row taken, changed or not
 	skipped map[snowflake.ID]int64
 
@@ -70,6 +71,7 @@ func startReader(ctx context.Context, f publication.File, staged stagedShard, ea
 }
 
 func (r *shardReader) take(line []byte) error {
+	r.count++
 	digest := xxhash.Sum64(line)
 	if known := r.earlier[digest]; known.count > 0 {
 		r.earlier[digest] = listing{known.key, known.count - 1}

@@ -38,9 +38,10 @@ type Merger struct {
 }
 
 // Write runs fn in a transaction that is set up for a Merger. Withdrawn rows are
-// overwritten, not left in the file's free pages.
+// overwritten, not left in the file's free pages. Rows arrive in key order, so
+// a small cache serves.
 func Write(ctx context.Context, d *db.DB, fn func(*db.Tx) error) error {
-	if err := d.Pragma(ctx, `PRAGMA secure_delete = ON`); err != nil {
+	if err := d.Pragma(ctx, `PRAGMA secure_delete = ON; PRAGMA cache_size = -12288`); err != nil {
 		return err
 	}
 	return d.Write(ctx, fn)

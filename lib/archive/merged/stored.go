@@ -38,6 +38,12 @@ func stateRow(row publication.Row) state.Row {
 	return state.RowOf(state.Table(row.Table.Name), key...)
 }
 
+// NoMessages reports whether the archive has yet to be filled.
+func NoMessages(tx *db.Tx) (bool, error) {
+	found, err := tx.Get(`SELECT 1 FROM messages LIMIT 1`).Scan(new(int))
+	return !found, err
+}
+
 // readStored returns the archive's rows for keys, which are sorted. It may return others too.
 func readStored(tx *db.Tx, t *publication.Table, keys []Key) (map[Key]*stored, error) {
 	column := idColumn(t)
