@@ -112,3 +112,15 @@ func TestRepairRetriesOnlyActionableAttachmentsOldestFirst(t *testing.T) {
 	e.Expect("newer\nolder", done)
 	crawlHealth(e, "ok")
 }
+
+func TestAFailedAttachmentOfAMissingMessageDegradesNothing(t *testing.T) {
+	e, g := crawlEnv(t, discordtest.Options{})
+	vanishing := g.Text("general").Attach("see", discordtest.TextFile("a.txt", "text"))
+	e.Discord.Inject(discordtest.Fault{Route: discordtest.RouteCDN, Status: 500})
+	e.Sync().Exit(3)
+	crawlHealth(e, "degraded")
+	vanishing.Delete()
+	e.Sync().OK()
+	crawlHealth(e, "ok")
+	e.Expect("failed|NULL", `SELECT text_status, deleted_at FROM message_attachments, messages`)
+}

@@ -144,7 +144,6 @@ func (b *batch) rejectMessage(it *item, bad reject) error {
 	if it.Kind == stream.Event {
 		work = it.Work(bad.id)
 	}
-	b.run.intact = b.run.intact && it.Kind == stream.Event // The source takes this work for done.
 	return b.fail(it.Record, work, bad.err)
 }
 

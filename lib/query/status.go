@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"time"
 
+	"guildpipe/lib/archive/backlog"
 	"guildpipe/lib/archive/catalog"
 	"guildpipe/lib/archive/db"
 	"guildpipe/lib/archive/merged"
@@ -110,7 +111,7 @@ func (s *Status) read(tx *db.Tx, now time.Time) error {
 	var histories []report.History
 	s.Totals, errs[0] = report.Count(tx)
 	s.Failures, errs[1] = report.PendingFailures(tx)
-	s.AttachmentFailures, s.attachmentError, errs[2] = report.AttachmentFailures(tx)
+	s.AttachmentFailures, s.attachmentError, errs[2] = backlog.Failures(tx)
 	s.Sources, errs[3] = merged.Sources(tx)
 	histories, errs[4] = report.Histories(tx)
 	errs[5] = s.readState(tx, now)

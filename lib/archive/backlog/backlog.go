@@ -35,15 +35,25 @@ type Retry struct {
 	AttemptedAt                   time.Time // the oldest of those attempts
 }
 
-// EachRetry calls fn with the undeleted messages of allowed channels that have
-// failed attachments, oldest attempt first, until it returns false.
+// actionable is the failed attachments that a retry could mend: those of
+// messages that are neither deleted nor missing, in allowed channels.
+const actionable = ` FROM message_attachments a INDEXED BY guildpipe_attachments_failed
+	JOIN messages m ON m.id = a.message_id AND m.guild_id = a.guild_id AND m.channel_id = a.channel_id
+	JOIN channels c ON c.id = a.channel_id
+	WHERE a.text_status = 'failed' AND m.deleted_at IS NULL AND c.collection_scope = 'allowed' AND c.deleted_at IS NULL
+	AND NOT EXISTS (SELECT 1 FROM entity_checks WHERE table_name = 'messages' AND row_key = json_array(m.id) AND outcome = 'missing') `
+
+// Failures returns the number of actionable failures, and the commonest reason.
+func Failures(tx *db.Tx) (count int64, reason string, err error) {
+	_, err = tx.Get(`SELECT sum(count(*)) OVER (), a.text_error`+actionable+`GROUP BY a.text_error ORDER BY count(*) DESC`).Scan(&count, &reason)
+	return count, reason, err
+}
+
+// EachRetry calls fn with the messages that have actionable failures, oldest
+// attempt first, until it returns false.
 func EachRetry(tx *db.Tx, fn func(Retry) bool) error {
-	return tx.Get(`SELECT a.guild_id, a.channel_id, a.message_id, group_concat(a.attachment_id), min(a.text_attempted_at)
-		FROM message_attachments a
-		JOIN messages m ON m.id = a.message_id AND m.guild_id = a.guild_id AND m.channel_id = a.channel_id
-		JOIN channels c ON c.id = a.channel_id
-		WHERE a.text_status = 'failed' AND m.deleted_at IS NULL AND c.collection_scope = 'allowed' AND c.deleted_at IS NULL
-		GROUP BY +a.message_id ORDER BY julianday(min(a.text_attempted_at)), min(a.text_attempted_at), a.message_id`).
+	return tx.Get(`SELECT a.guild_id, a.channel_id, a.message_id, group_concat(a.attachment_id), min(a.text_attempted_at)` + actionable +
+		`GROUP BY +a.message_id ORDER BY julianday(min(a.text_attempted_at)), min(a.text_attempted_at), a.message_id`).
 		Each(func(rows *sql.Rows) error {
 			var r Retry
 			var ids, attempted string

@@ -50,14 +50,3 @@ func PendingFailures(tx *db.Tx) ([]Failures, error) {
 			return []any{&f.Operation, &f.Count, &f.LastSeen, &f.ChannelID, &f.MessageID, &f.Error}
 		})
 }
-
-// AttachmentFailures returns how many attachments' text could not be read and
-// is still worth reading, and the commonest reason.
-func AttachmentFailures(tx *db.Tx) (count int64, reason string, err error) {
-	_, err = tx.Get(`SELECT sum(count(*)) OVER (), a.text_error FROM message_attachments a INDEXED BY guildpipe_attachments_failed
-		JOIN messages m ON m.id = a.message_id AND m.guild_id = a.guild_id AND m.channel_id = a.channel_id
-		JOIN channels c ON c.id = m.channel_id
-		WHERE a.text_status = 'failed' AND m.deleted_at IS NULL AND c.collection_scope = 'allowed' AND c.deleted_at IS NULL
-		GROUP BY a.text_error ORDER BY count(*) DESC`).Scan(&count, &reason)
-	return count, reason, err
-}
