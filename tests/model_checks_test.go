@@ -47,10 +47,7 @@ func (m *model) settle() {
 	m.Pipe(m.snapshot()).OK()
 	m.reader.Run("merge", m.Path("site")).OK()
 	m.reader.Verify()
-	m.checkReader()
-	if m.publicOnly {
-		m.checkWords(m.mayBePublic)
-	}
+	m.checkReader(m.checkWords(m.mayBePublished))
 }
 
 func (m *model) collected(message *modelMessage) bool {
@@ -83,19 +80,22 @@ func (m *model) open(c *modelChannel) bool {
 }
 
 // checkReader requires all that should be published, as it is now.
-func (m *model) checkReader() {
+func (m *model) checkReader(published map[string]bool) {
 	stored := m.reader.Strings(`SELECT id, content FROM messages WHERE deleted_at IS NULL`)
 	for _, message := range m.messages {
 		due := m.collected(message) && !m.withheld(message) && (!m.publicOnly || m.open(message.channel))
-		if due && !slices.Contains(stored, string(message.ID)+"|"+message.text) {
-			m.T.Errorf("the reader lacks message %s, %s", message.ID, message.text)
+		if due && (!published[message.text] || !slices.Contains(stored, string(message.ID)+"|"+message.text)) {
+			m.T.Errorf("the publication or the reader lacks message %s, %s", message.ID, message.text)
 		}
 	}
 }
 
-// mayBePublic judges a word that a public-only publication holds once all is known.
-func (m *model) mayBePublic(word string, owner modelOwner) bool {
+// mayBePublished judges a word that the publication holds once all is known.
+func (m *model) mayBePublished(word string, owner modelOwner) bool {
 	message := owner.message
+	if !m.publicOnly { // A forward's source is known by its message only if that is stored.
+		return message == nil || !m.withheld(message) || m.Int(`SELECT count(*) FROM messages WHERE id = ?`, message.ID) == 0
+	}
 	if open := m.open(owner.channel); !open || message == nil {
 		return open
 	}
@@ -106,9 +106,10 @@ func (m *model) mayBePublic(word string, owner modelOwner) bool {
 	return m.Int(`SELECT count(*) FROM messages WHERE id = ?`, message.ID) == 0
 }
 
-// checkWords searches every byte of the publication, and the reader's rows.
-func (m *model) checkWords(allowed func(string, modelOwner) bool) {
-	places := map[string]string{}
+// checkWords searches every byte of the publication, and the reader's rows. It
+// returns the words of the publication.
+func (m *model) checkWords(allowed func(string, modelOwner) bool) map[string]bool {
+	places, published := map[string]string{}, map[string]bool{}
 	for _, table := range []string{"messages", "channels", "message_attachments", "message_events", "guilds", "members"} {
 		rows, _ := m.reader.TryRows(`SELECT * FROM ` + table) // The reader may have no archive yet.
 		places["the reader's "+table] = fmt.Sprint(rows)
@@ -124,11 +125,13 @@ func (m *model) checkWords(allowed func(string, modelOwner) bool) {
 	}
 	for place, text := range places {
 		for _, word := range slices.Compact(slices.Sorted(slices.Values(modelWord.FindAllString(text, -1)))) {
+			published[word] = published[word] || filepath.IsAbs(place)
 			if owner := m.words[word]; !allowed(word, owner) {
 				m.T.Errorf("%s holds %s, of %+v", place, word, owner.channel.Truth())
 			}
 		}
 	}
+	return published
 }
 
 // modelUnpack returns as much of a file as can be read: a kill may have cut it.

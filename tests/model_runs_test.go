@@ -11,8 +11,11 @@ import (
 	"testing"
 	"time"
 
+	"github.com/tidwall/gjson"
+
 	"guildpipe/lib/discordtest"
 	"guildpipe/lib/pipetest"
+	"guildpipe/lib/snowflake"
 )
 
 var (
@@ -195,14 +198,16 @@ func (m *model) endTail(mustKill bool) {
 	m.tail = nil
 }
 
-// save writes a stream to be loaded later: whole, cut short, or less one record.
+// save writes a stream to be loaded later: whole, cut short, less one record, or
+// with a message filtered out of its page.
 func (m *model) save() {
 	p := m.launch(pipetest.Cmd("crawl"), pipetest.Cmd("project"))
 	m.meanwhile()
 	result := p.Wait()
 	m.reap(result)
 	stream, share := result.Stdout, m.rng.Float64()
-	switch m.rng.IntN(3) {
+	filtered := modelOneOf(m.modelWorld, m.messages...).ID
+	switch m.rng.IntN(4) {
 	case 0:
 		stream = stream[:int(share*float64(len(stream)))]
 		m.notef("cut it at %.2f", share)
@@ -211,8 +216,20 @@ func (m *model) save() {
 		lost := int(share * float64(len(lines)))
 		m.notef("drop %.200s", lines[lost])
 		stream = strings.Join(slices.Delete(lines, lost, lost+1), "")
+	case 2:
+		m.notef("filter out %s", filtered)
+		stream = modelWithout(stream, filtered)
 	}
 	m.streams = append(m.streams, stream)
+}
+
+func modelWithout(stream string, id snowflake.ID) string {
+	for line := range strings.Lines(stream) {
+		if page := gjson.Get(line, "raw"); gjson.Get(line, "record").Str == "page" {
+			stream = strings.Replace(stream, page.Raw, page.Get(`#(id!="`+string(id)+`")#`).Raw, 1)
+		}
+	}
+	return stream
 }
 
 func (m *model) loadSaved() {

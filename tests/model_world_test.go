@@ -33,7 +33,8 @@ type modelWorld struct {
 
 type modelChannel struct {
 	*discordtest.Channel
-	everPublic, everAllowed, everArchived bool
+	firstParent                                  snowflake.ID
+	moved, everPublic, everAllowed, everArchived bool
 }
 
 type modelMessage struct {
@@ -84,9 +85,9 @@ func (w *modelWorld) populate() {
 	for range 3 {
 		w.addThread()
 	}
-	for i := range 10 + w.rng.IntN(30) {
+	for i := range 30 + w.rng.IntN(20) {
 		var at time.Time
-		if i < 10 {
+		if i < 25 { // No recheck reads these again, so a hole in their coverage shows.
 			at = time.Now().AddDate(0, 0, -2-w.rng.IntN(900))
 		}
 		w.post(at)
@@ -123,7 +124,8 @@ func (w *modelWorld) addChannel(kind discordtest.ChannelType) {
 	if kind != discordtest.Category {
 		spec.Parent = w.category()
 	}
-	c.Channel = w.guild.AddChannel(spec)
+	c.Channel, c.everPublic = w.guild.AddChannel(spec), !spec.Private
+	c.firstParent = c.Truth().ParentID
 	w.channels = append(w.channels, c)
 	w.notef("channel %s: %+v", c.ID, c.Truth())
 }
@@ -133,7 +135,7 @@ func (w *modelWorld) addThread() {
 	if !found {
 		return
 	}
-	c := &modelChannel{everArchived: w.oneIn(3)}
+	c := &modelChannel{firstParent: parent.ID, everArchived: w.oneIn(3)}
 	c.Channel = parent.AddThread(discordtest.ThreadSpec{
 		Name: w.word(modelOwner{channel: c}), Private: parent.Type == discordtest.Text && w.oneIn(3), Archived: c.everArchived})
 	w.channels = append(w.channels, c)
@@ -214,7 +216,9 @@ func (w *modelWorld) changeChannel() {
 		c.everArchived = true
 		c.SetArchived(!c.Truth().Archived)
 	case n < 5 || !c.isPlain():
-		c.SetPublic(w.oneIn(2))
+		public := w.oneIn(2)
+		c.everPublic = c.everPublic || public
+		c.SetPublic(public)
 	case n < 8:
 		c.Move(w.category())
 	case n < 10:
@@ -301,18 +305,19 @@ func (w *modelWorld) allowed(c *modelChannel) bool {
 		(c.Type != discordtest.PrivateThread || !w.policy[[2]string{"exclude", "thread_private"}])
 }
 
-// remember notes what each channel has been. A run may act on any of it, since
-// news of a change can come late; it may never act on what has not been. The
-// news of a thread and of its parent come apart, so any two of them may meet.
+// remember notes what each channel has been. News of a channel, of its parent,
+// of roles and of the policy comes apart, so a run may act on any mix of past
+// and present; it may never act on what has not been.
 func (w *modelWorld) remember() {
 	byID := map[snowflake.ID]*modelChannel{}
 	for _, c := range w.channels {
 		byID[c.ID] = c
-		truth := c.Truth()
-		c.everPublic, c.everAllowed = c.everPublic || truth.Public, c.everAllowed || w.allowed(c)
-		if parent := byID[truth.ParentID]; c.isThread() {
-			c.everPublic = parent.everPublic && c.Type != discordtest.PrivateThread
-			c.everAllowed = c.everAllowed || parent.everAllowed && !w.policy[[2]string{"exclude", string(c.ID)}]
+		parentID := c.Truth().ParentID
+		c.moved = c.moved || parentID != c.firstParent
+		placeInDoubt := c.moved
+		if parent := byID[parentID]; c.isThread() {
+			c.everPublic, placeInDoubt = parent.everPublic && c.Type != discordtest.PrivateThread, parent.moved
 		}
+		c.everAllowed = c.everAllowed || w.allowed(c) || placeInDoubt && !w.policy[[2]string{"exclude", string(c.ID)}]
 	}
 }

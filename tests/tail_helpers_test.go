@@ -98,6 +98,6 @@ func (r *tailRig) hold(route discordtest.Route, id snowflake.ID) (asked, release
 }
 
 // noHistory leaves events as the only way for a message to arrive.
-func (r *tailRig) noHistory() (restore func()) {
-	return r.Discord.Inject(discordtest.Fault{Route: discordtest.RouteMessages, Status: http.StatusBadGateway})
+func (r *tailRig) noHistory() {
+	r.Discord.Inject(discordtest.Fault{Route: discordtest.RouteMessages, Status: http.StatusBadGateway})
 }

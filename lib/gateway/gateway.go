@@ -84,7 +84,7 @@ func Run(ctx context.Context, config Config, listener Listener) error {
 		began := time.Now()
 		err := c.connect(ctx)
 		if ctx.Err() != nil {
-			return nil
+			return nil //nolint:nilerr // Being stopped is how a run is meant to end.
 		}
 		if err = c.digest(err); errors.As(err, new(*FatalError)) {
 			return err

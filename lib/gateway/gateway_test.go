@@ -53,7 +53,7 @@ func newRig(t *testing.T, located string) *rig {
 	r.url = "ws://" + api.Host
 	var ctx context.Context
 	ctx, r.stop = context.WithCancel(t.Context())
-	locate := func(context.Context) (string, error) { return fmt.Sprintf(located, r.url), nil }
+	locate := func(ctx context.Context) (string, error) { return fmt.Sprintf(located, r.url), ctx.Err() }
 	go func() { r.result <- Run(ctx, Config{Token: "secret", API: api, Locate: locate, Members: true}, r) }()
 	return r
 }

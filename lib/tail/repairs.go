@@ -27,7 +27,7 @@ func (t *tail) keepRepairing(ctx context.Context) error {
 		}
 		switch {
 		case ctx.Err() != nil:
-			return nil
+			return ctx.Err()
 		case err == nil:
 			t.status.repaired(began)
 		case passing(err):

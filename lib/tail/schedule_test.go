@@ -35,6 +35,25 @@ func TestRepairsAreScheduled(t *testing.T) {
 	})
 }
 
+func TestAPageYieldsToEventsButNotForEver(t *testing.T) {
+	dir := t.TempDir()
+	synctest.Test(t, func(t *testing.T) {
+		running := &tail{inbox: newLane(dir)}
+		held := func() time.Duration {
+			began := time.Now()
+			running.yield()
+			return time.Since(began)
+		}
+		idle := held()
+		if err := running.inbox.push(stream.MessageCreate, time.Now(), "{}"); err != nil {
+			t.Fatal(err)
+		}
+		if busy := held(); idle != 0 || busy != time.Second {
+			t.Errorf("a page is held for %v with no event waiting, and %v with one", idle, busy)
+		}
+	})
+}
+
 func FuzzParseEvent(f *testing.F) {
 	f.Add("MESSAGE_UPDATE", `{"id":"3","channel_id":"2","attachments":[{"id":"4","url":"u","filename":"a.txt"}]}`)
 	f.Add("MESSAGE_DELETE_BULK", `{"ids":["3",null],"channel_id":"2","guild_id":1}`)

@@ -60,7 +60,7 @@ func Run(ctx context.Context, env crawl.Environment, options Options) error {
 	if err != nil {
 		return err
 	}
-	defer owner.Close() //nolint:errcheck // The lock ends with the process anyway.
+	defer owner.Close()
 	dir := filepath.Dir(owner.Path())
 	return crawl.Run(ctx, env, stream.FromTail, func(ctx context.Context, crawler *crawl.Crawler) error {
 		t := &tail{Crawler: crawler, options: options, status: newStatus(), schedule: newSchedule(options.RepairEvery),
