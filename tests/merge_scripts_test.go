@@ -47,7 +47,13 @@ func TestPublishAndSubscribeKeepNoWithdrawnText(t *testing.T) {
 	posted.Delete()
 	posted.Channel.Post("later")
 	e.Sync().OK()
+	mergeGit(e, bare, "config", "receive.unpackLimit", "1") // What is pushed next stays in a pack of its own.
 	e.Run("scripts/publish", "my pub", "--public-only").OK()
+	packs, _ := filepath.Glob(bare + "/objects/pack/*.idx")
+	unchanged := mergeGit(e, bare, "ls-tree", "--object-only", "main:tables/guilds")
+	if strings.Contains(mergeGit(e, bare, "verify-pack", "-v", packs[0]), unchanged) {
+		t.Error("an unchanged shard was pushed again")
+	}
 	reader.Run("scripts/subscribe", bare).OK().Quiet()
 	mergeNowhere(reader, "zebra")
 	reader.Expect("later", `SELECT content FROM messages`)
