@@ -3,12 +3,13 @@
 package jsontext
 
 import (
+	"cmp"
+	"encoding/binary"
 	"errors"
 	"fmt"
+	"math/bits"
 	"strings"
 	"unicode/utf8"
-
-	"github.com/tidwall/gjson"
 )
 
 // MaxDepth is the deepest nesting that Check accepts.
@@ -27,79 +28,192 @@ func Check(s string) error { return CheckDepth(s, MaxDepth) }
 
 // CheckDepth is Check with a lower limit, for a value that will be nested.
 func CheckDepth(s string, limit int) error {
-	switch {
-	case deeper(s, limit): // First, since gjson recurses.
-		return ErrTooDeep
-	case !utf8.ValidString(s):
-		return ErrEncoding
-	case !gjson.Valid(s):
-		return ErrSyntax
-	}
-	return nil
+	c := checker{s: s}
+	return c.document(limit)
 }
 
-func deeper(s string, limit int) bool {
-	if len(s) <= limit {
-		return false
+// Member is a member of an object, as JSON text.
+type Member struct {
+	Key, Value string
+	Elements   []string // of Value, if it is an array
+}
+
+// Outline is Check, and also returns the members of s if it is an object.
+func Outline(s string) ([]Member, error) {
+	c := checker{s: s, outlined: MaxDepth, members: make([]Member, 0, 16)}
+	err := c.document(MaxDepth)
+	return c.members, err
+}
+
+// checker checks syntax, encoding and depth, and finds the outer values, in one
+// pass. Every stage does this to every byte; with a library's pass for each
+// question it took a fifth of a pipeline's time.
+//
+// Its methods take the index at which something begins and return the index
+// after it, or -1. room is the number of levels that may still be opened.
+type checker struct {
+	s        string
+	fault    error
+	outlined int // the room at which members are noted, if they are
+	members  []Member
+	elements []string
+}
+
+func (c *checker) document(room int) error {
+	if end := c.value(c.space(0), room); end >= 0 && c.space(end) == len(c.s) {
+		return nil
 	}
-	depth := 0
-	for i := 0; i < len(s); i++ {
-		switch s[i] {
-		case '"':
-			i = closingQuote(s, i)
-		case '{', '[':
-			if depth++; depth > limit {
-				return true
+	return cmp.Or(c.fault, ErrSyntax)
+}
+
+func (c *checker) space(i int) int {
+	for s := c.s; i < len(s) && s[i] <= ' ' && (s[i] == ' ' || s[i] == '\n' || s[i] == '\r' || s[i] == '\t'); {
+		i++
+	}
+	return i
+}
+
+func (c *checker) at(i int, b byte) bool { return uint(i) < uint(len(c.s)) && c.s[i] == b }
+
+func (c *checker) value(i, room int) int {
+	if i >= len(c.s) {
+		return -1
+	}
+	switch first := c.s[i]; {
+	case first == '"':
+		return c.text(i)
+	case (first == '{' || first == '[') && room == 0:
+		c.fault = ErrTooDeep
+		return -1
+	case first == '{':
+		return c.object(i, room)
+	case first == '[':
+		return c.array(i, room)
+	case strings.HasPrefix(c.s[i:], "null"), strings.HasPrefix(c.s[i:], "true"):
+		return i + len("null")
+	case strings.HasPrefix(c.s[i:], "false"):
+		return i + len("false")
+	}
+	return c.number(i)
+}
+
+func (c *checker) object(i, room int) int {
+	if i = c.space(i + 1); c.at(i, '}') {
+		return i + 1
+	}
+	for c.at(i, '"') {
+		keyEnd := c.text(i)
+		if keyEnd < 0 || !c.at(c.space(keyEnd), ':') {
+			return -1
+		}
+		start := c.space(c.space(keyEnd) + 1)
+		end := c.value(start, room-1)
+		if end < 0 {
+			return -1
+		}
+		if room == c.outlined {
+			c.members, c.elements = append(c.members, Member{c.s[i:keyEnd], c.s[start:end], c.elements}), nil
+		}
+		if i = c.space(end); c.at(i, '}') {
+			return i + 1
+		} else if !c.at(i, ',') {
+			return -1
+		}
+		i = c.space(i + 1)
+	}
+	return -1
+}
+
+func (c *checker) array(i, room int) int {
+	if i = c.space(i + 1); c.at(i, ']') {
+		return i + 1
+	}
+	for {
+		end := c.value(i, room-1)
+		if end < 0 {
+			return -1
+		}
+		if room == c.outlined-1 {
+			c.elements = append(c.elements, c.s[i:end])
+		}
+		if i = c.space(end); c.at(i, ']') {
+			return i + 1
+		} else if !c.at(i, ',') {
+			return -1
+		}
+		i = c.space(i + 1)
+	}
+}
+
+func (c *checker) text(i int) int {
+	const ones, highs = 0x0101010101010101, 0x8080808080808080
+	for s, i := c.s, i+1; i >= 0 && i < len(s); {
+		if i+8 <= len(s) {
+			// A high bit marks each of the next eight bytes that is a quote, a
+			// backslash, a control or not ASCII. The lowest mark is never false.
+			w := binary.LittleEndian.Uint64([]byte(s[i : i+8]))
+			marks := (((w ^ '"'*ones) - ones) | ((w ^ '\\'*ones) - ones) | (w - ' '*ones) | w) & highs
+			if marks == 0 {
+				i += 8
+				continue
 			}
-		case '}', ']':
-			depth--
+			i += bits.TrailingZeros64(marks) / 8
 		}
+		if s[i] == '"' {
+			return i + 1
+		}
+		i = c.character(i)
 	}
-	return false
+	return -1
 }
 
-// closingQuote returns the index of the quote that ends the string opened at
-// open, or len(s) if there is none.
-func closingQuote(s string, open int) int {
-	for i := open + 1; ; i++ {
-		n := strings.IndexByte(s[i:], '"')
-		if n < 0 {
-			return len(s)
+func (c *checker) character(i int) int {
+	switch rest := c.s[i:]; {
+	case rest[0] < ' ':
+		return -1
+	case rest[0] != '\\':
+		r, size := utf8.DecodeRuneInString(rest)
+		if r == utf8.RuneError && size == 1 {
+			c.fault = ErrEncoding
+			return -1
 		}
-		i += n
-		escaped := false
-		for j := i - 1; s[j] == '\\'; j-- {
-			escaped = !escaped
-		}
-		if !escaped {
-			return i
-		}
+		return i + size
+	case len(rest) >= 2 && strings.IndexByte(`"\/bfnrt`, rest[1]) >= 0:
+		return i + 2
+	case len(rest) >= 6 && rest[1] == 'u' && strings.Trim(rest[2:6], "0123456789abcdefABCDEF") == "":
+		return i + 6
 	}
+	return -1
 }
 
-// Compact returns s without the white space between its tokens.
-func Compact(s string) string {
-	var out []byte
-	kept := 0
-	for i := 0; i < len(s); i++ {
-		switch s[i] {
-		case '"':
-			i = closingQuote(s, i)
-		case ' ', '\t', '\r', '\n':
-			out = append(out, s[kept:i]...)
-			kept = i + 1
+func (c *checker) number(i int) int {
+	if c.at(i, '-') {
+		i++
+	}
+	if c.at(i, '0') {
+		i++
+	} else {
+		i = c.digits(i)
+	}
+	if c.at(i, '.') {
+		i = c.digits(i + 1)
+	}
+	if c.at(i, 'e') || c.at(i, 'E') {
+		if i++; c.at(i, '+') || c.at(i, '-') {
+			i++
 		}
+		i = c.digits(i)
 	}
-	if kept == 0 {
-		return s
-	}
-	return string(append(out, s[kept:]...))
+	return i
 }
 
-// OneLine returns s with no line break in it, and as it is if it has none.
-func OneLine(s string) string {
-	if strings.IndexByte(s, '\n') < 0 && strings.IndexByte(s, '\r') < 0 {
-		return s
+func (c *checker) digits(start int) int {
+	i := start
+	for i < len(c.s) && c.s[i]-'0' <= 9 {
+		i++
 	}
-	return Compact(s)
+	if i == start {
+		return -1
+	}
+	return i
 }

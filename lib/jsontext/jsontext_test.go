@@ -4,13 +4,14 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"strings"
 	"testing"
 	"unicode/utf8"
 )
 
 func FuzzAgreesWithEncodingJSON(f *testing.F) {
-	for _, seed := range []string{`{ "a" : [1, "x \" y\\", {}] }`, "<\u2028&\b\x00\xff é", `"\\"`, `[1,]`, "{\"a\":\r\n1}", `-01`, `"\u12"`} {
+	for _, seed := range []string{`{ "a" : [1, "x \" y\\", {}] }`, "<\u2028&\b\x00\xff é", `"\\"`, `[1,]`, "{\"a\":\r\n1}", `-01`, `[-0.5e+10,true,false,null,"a long enough \u00e9 é\n"]`, `{"a":{"b":[1]},"c":[[2],{}]}`, `"\u12"`} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, s string) {
@@ -23,6 +24,18 @@ func FuzzAgreesWithEncodingJSON(f *testing.F) {
 		}
 		if want := json.Valid([]byte(s)) && utf8.ValidString(s); (err == nil) != want {
 			t.Fatalf("Check gives %v, but validity is %v", err, want)
+		}
+		members, _ := Outline(s)
+		var decoded map[string]json.RawMessage
+		if err == nil && json.Unmarshal([]byte(s), &decoded) == nil && len(decoded) == len(members) {
+			for _, m := range members {
+				var key string
+				var elements []json.RawMessage
+				_, _ = json.Unmarshal([]byte(m.Key), &key), json.Unmarshal([]byte(m.Value), &elements)
+				if string(decoded[key]) != m.Value || fmt.Sprintf("%s", elements) != fmt.Sprint(m.Elements) {
+					t.Fatalf("Outline gives %+v", m)
+				}
+			}
 		}
 		var want bytes.Buffer
 		if err == nil && json.Compact(&want, []byte(s)) == nil && Compact(s) != want.String() {

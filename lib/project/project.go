@@ -51,19 +51,17 @@ func process[T any](ctx context.Context, in stream.Input, prepare func(*stream.R
 		Prepare: func(r *stream.Record) (result[T], error) { return prepare(r), nil },
 		Commit: func(r *stream.Record, res result[T]) error {
 			for _, fault := range res.faults {
-				if rejected++; rejected <= maxNamed {
+				if rejected++; rejected <= stream.MaxNamed {
 					in.Warnf("%s: %v", r.Place, fault)
 				}
 			}
 			return write(res.output)
 		},
 		Pause: flush,
+		Ahead: 10 << 20,
 	})
-	if rejected > maxNamed {
-		in.Warnf("%d more messages were rejected", rejected-maxNamed)
+	if rejected > stream.MaxNamed {
+		in.Warnf("%d more messages were rejected", rejected-stream.MaxNamed)
 	}
 	return bad + rejected, err
 }
-
-// maxNamed is how many rejected messages are named one by one.
-const maxNamed = 100

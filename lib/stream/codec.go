@@ -5,6 +5,8 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
+	"strings"
 
 	"github.com/tidwall/gjson"
 
@@ -25,12 +27,15 @@ func (k Kind) Known() bool {
 // Decode reads one line. Of a record whose kind is unknown, only Kind and Line
 // are set. The record shares the line's memory.
 func Decode(line string) (*Record, error) {
-	if err := jsontext.Check(line); err != nil {
+	members, err := outline(line)
+	if err != nil {
 		return nil, err
 	}
-	value := gjson.Parse(line)
-	kind := value.Get("record")
-	switch {
+	var kind gjson.Result
+	if i := slices.IndexFunc(members, func(m jsontext.Member) bool { return m.Key == `"record"` }); i >= 0 {
+		kind = gjson.Parse(members[i].Value)
+	}
+	switch value := gjson.Parse(line); {
 	case value.IsArray() || value.IsObject() && !kind.Exists():
 		return &Record{Raw: line, Line: line}, nil
 	case kind.Str == "":
@@ -42,16 +47,16 @@ func Decode(line string) (*Record, error) {
 	}
 	// The large fields stay as text; only the rest is decoded.
 	header := append(make([]byte, 0, 256), '{')
-	for key, field := range value.All() {
-		switch key.Str {
-		case "raw":
-			r.Raw = field.Raw
-		case "refetched":
-			r.Refetched = field.Raw
-		case "text":
-			r.Text = field.Raw
+	for _, field := range members {
+		switch field.Key {
+		case `"raw"`:
+			r.Raw, r.raw = field.Value, field
+		case `"refetched"`:
+			r.Refetched = field.Value
+		case `"text"`:
+			r.Text, r.text = field.Value, field
 		default:
-			header = append(append(append(append(header, key.Raw...), ':'), field.Raw...), ',')
+			header = append(append(append(append(header, field.Key...), ':'), field.Value...), ',')
 		}
 	}
 	header[len(header)-1] = '}'
@@ -68,6 +73,27 @@ func Decode(line string) (*Record, error) {
 		return nil, fmt.Errorf("%s record lacks %s", r.Kind, lacks)
 	}
 	return r, nil
+}
+
+// maxValues bounds the messages or members of one line, each of which costs far
+// more memory than its shortest text.
+const maxValues = 100_000
+
+// outline checks a line, and returns its members if it may be a record.
+func outline(line string) ([]jsontext.Member, error) {
+	mayBeRecord, long := strings.Contains(line, `"record"`), len(line) > 1<<20
+	if !mayBeRecord || long {
+		if err := jsontext.Check(line); err != nil {
+			return nil, err
+		}
+	}
+	if long && max(gjson.Get(line, "#").Int(), gjson.Get(line, "raw.#").Int()) > maxValues {
+		return nil, errors.New("more than 100,000 values in one array; write them one a line, or in a file named *.json")
+	}
+	if !mayBeRecord {
+		return nil, nil
+	}
+	return jsontext.Outline(line)
 }
 
 // lacks names a field that the record's kind needs and that is absent or unusable.
@@ -123,4 +149,16 @@ func (r *Record) AppendJSON(dst []byte) ([]byte, error) {
 		}
 	}
 	return append(dst, '}', '\n'), nil
+}
+
+// elementsOf returns the elements of a JSON array, which Decode may have found already.
+func elementsOf(array string, decoded jsontext.Member) []string {
+	if array == decoded.Value {
+		return decoded.Elements
+	}
+	var list []string
+	for _, element := range jsontext.Elements(gjson.Parse(array)) {
+		list = append(list, element.Raw)
+	}
+	return list
 }

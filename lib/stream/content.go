@@ -29,11 +29,7 @@ func (r *Record) Messages() []string {
 	value := gjson.Parse(r.Raw)
 	switch {
 	case (r.Kind == Page || r.Kind == Bare) && value.IsArray():
-		list := make([]string, 0, 100)
-		for element := range value.Values() {
-			list = append(list, element.Raw)
-		}
-		return list
+		return elementsOf(r.Raw, r.raw)
 	case r.Kind == Event && r.Event == MessageUpdate && gjson.Parse(r.Refetched).IsObject():
 		return []string{r.Refetched}
 	case r.Kind == Message || r.Kind == Bare || r.Kind == Event && (r.Event == MessageCreate || r.Event == MessageUpdate):

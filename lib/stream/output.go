@@ -9,7 +9,7 @@ import (
 type Output struct{ out *bufio.Writer }
 
 // NewOutput returns an Output. Use its Flush as the stage's Pause.
-func NewOutput(out io.Writer) Output { return Output{bufio.NewWriterSize(out, 256<<10)} }
+func NewOutput(out io.Writer) Output { return Output{bufio.NewWriterSize(out, 64<<10)} }
 
 // Write sends lines that have their line breaks.
 func (o Output) Write(lines []byte) error {
@@ -19,7 +19,8 @@ func (o Output) Write(lines []byte) error {
 
 // Pass sends a record on as it was read.
 func (o Output) Pass(r *Record) error {
-	_, _ = o.out.WriteString(r.Line) // The next call reports the error.
+	// As bytes, a long line goes out without a copy. The next call reports the error.
+	_, _ = o.out.Write(bytesOf(r.Line))
 	return writeError(o.out.WriteByte('\n'))
 }
 

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"guildpipe/lib/failure"
+	"guildpipe/lib/jsontext"
 	"guildpipe/lib/message"
 	"guildpipe/lib/snowflake"
 	"guildpipe/lib/statekey"
@@ -114,6 +115,8 @@ type Record struct {
 	Line string `json:"-"`
 	// Place is where Process read the record.
 	Place Place `json:"-"`
+
+	raw, text jsontext.Member // as Decode found them
 }
 
 // Resolution settles failures.

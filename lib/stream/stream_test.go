@@ -78,6 +78,15 @@ func TestALineThatIsTooLongCostsOnlyItself(t *testing.T) {
 	}
 }
 
+func TestAnArrayOfTooManyValuesIsRefused(t *testing.T) {
+	array := "[" + strings.Repeat("1,", 1<<20) + "1]"
+	for _, line := range []string{array, `{"record":"page","raw":` + array + "}"} {
+		if _, err := Decode(line); err == nil || !strings.Contains(err.Error(), "more than 100,000") {
+			t.Errorf("got %v", err)
+		}
+	}
+}
+
 type endless byte
 
 func (e endless) Read(p []byte) (int, error) {

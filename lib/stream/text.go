@@ -58,12 +58,12 @@ func (r *Record) Projections(messages []string) []text.Projection {
 	if r.Text == "" {
 		return nil
 	}
-	entries := jsontext.Elements(gjson.Parse(r.Text))
+	entries := elementsOf(r.Text, r.text)
 	list := make([]text.Projection, len(messages))
 	for i, raw := range messages {
 		var sum gjson.Result
 		if i < len(entries) {
-			entries[i].ForEach(func(key, value gjson.Result) bool {
+			gjson.Parse(entries[i]).ForEach(func(key, value gjson.Result) bool {
 				switch key.Str {
 				case "parts":
 					list[i].Parts = value.Raw
@@ -86,7 +86,10 @@ func (r *Record) Projections(messages []string) []text.Projection {
 func sumOf(raw string, projection text.Projection) uint64 {
 	var sum uint32
 	for _, s := range [...]string{raw, projection.Parts, projection.Normalized} {
-		sum = crc32.Update(sum, crc32.IEEETable, unsafe.Slice(unsafe.StringData(s), len(s))) //nolint:gosec // Only read.
+		sum = crc32.Update(sum, crc32.IEEETable, bytesOf(s))
 	}
 	return uint64(sum)
 }
+
+// bytesOf returns a string's own memory, which must only be read.
+func bytesOf(s string) []byte { return unsafe.Slice(unsafe.StringData(s), len(s)) } //nolint:gosec // See above.
