@@ -150,6 +150,17 @@ func TestMergeLetsAFullEditStandInForACollectedRow(t *testing.T) {
 	e.AssertTruth()
 }
 
+func TestMergeKeepsARowThatDiscrawlMergedMarkedAsMerged(t *testing.T) {
+	t.Parallel()
+	e, own, row := mergeCollected(t)
+	e.Exec(`INSERT INTO guildpipe_message_origins VALUES (?, 3)`, own.ID.Int()) // As after taking over a subscriber's file.
+	s := mergeNewSource(e, "pub").set("messages", row.with("edited_at", mergeTime(2)))
+	s.send()
+	e.Expect("zebra|3", `SELECT content, origin FROM messages, guildpipe_message_origins`)
+	s.set("messages").send()
+	e.Expect("mine|3", `SELECT content, origin FROM messages, guildpipe_message_origins`)
+}
+
 func TestMergeCannotMoveExposeOrFreezeCollectedRows(t *testing.T) {
 	t.Parallel()
 	e := pipetest.New(t)

@@ -37,6 +37,10 @@ func TestMergeWithdrawsEveryKindOfRow(t *testing.T) {
 	if file, err := os.ReadFile(e.DB); err != nil || strings.Contains(string(file), "zebra file") {
 		t.Errorf("the withdrawn text is still in the file's free space (%v)", err)
 	}
+	e.Exec(`INSERT INTO guildpipe_search (guildpipe_search) VALUES ('optimize'); VACUUM; PRAGMA wal_checkpoint(TRUNCATE)`)
+	if file, err := os.ReadFile(e.DB); err != nil || strings.Contains(string(file), "zebra") {
+		t.Errorf("the withdrawn word is still in the optimized index (%v)", err)
+	}
 }
 
 func TestMergeKeepsARowThatMovesBetweenShards(t *testing.T) {

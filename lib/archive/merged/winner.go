@@ -168,7 +168,7 @@ func over(own *version, row publication.Row) (publication.Row, message.Origin) {
 			row = with(row, own.row, mediaColumns)
 		}
 	}
-	if !proven {
+	if !proven && own.origin == message.Collected {
 		return row, message.Imported
 	}
 	return row, own.origin
