@@ -43,6 +43,7 @@ type node struct {
 	// The rest is set only on channels that were seen, and not on threads.
 	access permission.Access
 	basis  string // what access was worked out from
+	opened bool   // @everyone can read it, and could not when it was last stored
 	raw    string // until access is worked out
 	// scanned says, for a kind of thread, after which time every archived one was listed.
 	scanned map[channel.Kind]time.Time

@@ -142,7 +142,7 @@ func (p *pass) consider(ctx context.Context, n *node) (*job, error) {
 		return nil, nil
 	}
 	j := &job{node: n, basis: basis, failed: p.failed(n.history())}
-	j.lay(p.stored.coverage[n.id], snowflake.Floor(p.Since), p.recheckFloor(), j.failed || mark.Value != "")
+	j.lay(p.stored.coverage[n.id], snowflake.Floor(p.Since), p.recheckFloor(governor), j.failed || mark.Value != "")
 	return j, nil
 }
 
@@ -156,13 +156,15 @@ func (p *pass) orphan(ctx context.Context, n *node) error {
 	return p.Fail(ctx, n.history(), time.Now(), cmp.Or(err, errors.New("its parent channel is not listed")))
 }
 
-// recheckFloor returns the id from which covered history is read again.
-func (p *pass) recheckFloor() int64 {
-	switch p.Recheck {
-	case 0:
-		return math.MaxInt64
-	case RecheckAll:
+// recheckFloor returns the id from which covered history is read again. A channel
+// that has just been opened is read whole: staff clear out what is private
+// first, and the archive's copy of that would otherwise count as public.
+func (p *pass) recheckFloor(governor *node) int64 {
+	switch {
+	case p.Recheck == RecheckAll || governor.opened:
 		return 0
+	case p.Recheck == 0:
+		return math.MaxInt64
 	}
 	return snowflake.Floor(time.Now().Add(-p.Recheck))
 }

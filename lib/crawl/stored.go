@@ -14,6 +14,7 @@ import (
 	"guildpipe/lib/archive/state"
 	"guildpipe/lib/failure"
 	"guildpipe/lib/message"
+	"guildpipe/lib/permission"
 	"guildpipe/lib/snowflake"
 	"guildpipe/lib/statekey"
 )
@@ -21,6 +22,7 @@ import (
 // stored is what the archive had committed when a pass began.
 type stored struct {
 	guilds   map[snowflake.ID]bool // false for a tombstone
+	closed   map[snowflake.ID]bool // the channels that @everyone could not read
 	coverage map[snowflake.ID][]snowflake.Range
 	state    map[statekey.Key]state.Entry
 	pending  map[failure.Work]ledger.Entry // the work that passes do
@@ -28,9 +30,20 @@ type stored struct {
 
 // readArchive also returns the channels that have no tombstone.
 func (c *Crawler) readArchive(ctx context.Context) (*stored, map[snowflake.ID]*node, error) {
-	s := &stored{guilds: map[snowflake.ID]bool{}, state: map[statekey.Key]state.Entry{}, pending: map[failure.Work]ledger.Entry{}}
+	s := &stored{
+		guilds: map[snowflake.ID]bool{}, closed: map[snowflake.ID]bool{},
+		state: map[statekey.Key]state.Entry{}, pending: map[failure.Work]ledger.Entry{},
+	}
 	nodes := map[snowflake.ID]*node{}
 	err := c.Read(ctx, func(tx *db.Tx) error {
+		guilds, err := catalog.Guilds(tx)
+		if err != nil {
+			return err
+		}
+		roles := map[snowflake.ID]permission.Guild{}
+		for _, guild := range guilds {
+			s.guilds[guild.ID], roles[guild.ID] = !guild.Deleted, permission.ParseGuild(guild.Raw)
+		}
 		if err := s.read(tx); err != nil {
 			return err
 		}
@@ -39,20 +52,17 @@ func (c *Crawler) readArchive(ctx context.Context) (*stored, map[snowflake.ID]*n
 				n := newNode(row.Channel)
 				n.collected = row.Origin == message.Collected
 				nodes[n.id] = n
+				if !n.kind.IsThread() {
+					everyone := roles[n.guild].Access(permission.Member{}, row.Raw)
+					s.closed[n.id] = everyone.Known && !everyone.Reads()
+				}
 			}
 		})
 	})
 	return s, nodes, err
 }
 
-func (s *stored) read(tx *db.Tx) error {
-	guilds, err := catalog.Guilds(tx)
-	if err != nil {
-		return err
-	}
-	for _, guild := range guilds {
-		s.guilds[guild.ID] = !guild.Deleted
-	}
+func (s *stored) read(tx *db.Tx) (err error) {
 	if s.coverage, err = coverage.All(tx); err != nil {
 		return err
 	}
