@@ -249,7 +249,11 @@ func (b *build) report(o Options, r Result) {
 		if b.plan.wasFull {
 			o.Log.Warnf("%s held a full publication; its files are gone, but copies and Git history still have them", o.Dir)
 		}
-		for _, name := range foreignParts {
+		suspect := foreignParts
+		if b.plan.foreign { // discrawl keeps a report on the whole archive there.
+			suspect = []string{"README.md"}
+		}
+		for _, name := range suspect {
 			if _, err := b.folder.root.Lstat(name); err == nil {
 				o.Log.Warnf("%s is not part of the publication and may be private; remove it before you share the folder", filepath.Join(o.Dir, name))
 			}
