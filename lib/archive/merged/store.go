@@ -4,6 +4,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tidwall/gjson"
+
 	"guildpipe/lib/archive/messages"
 	"guildpipe/lib/message"
 	"guildpipe/lib/publication"
@@ -66,9 +68,7 @@ func (m *Merger) updateMessage(c *contest, o outcome) error {
 		return err
 	}
 	row := o.row.Message()
-	// A public row that changes with no edit has lost a quote, or its whole text.
-	redacted := old.Origin == message.MergedPublic && (row.DeletedAt != "" || row.EditedAt == old.EditedAt)
-	if err := m.messages.Replace(old, &row, o.origin, c.action == withdraw || redacted); err != nil {
+	if err := m.messages.Replace(old, &row, o.origin, c.action == withdraw || redacted(old, &row, o.origin)); err != nil {
 		return err
 	}
 	if len(c.versions) > 1 || c.action == withdraw {
@@ -77,6 +77,23 @@ func (m *Merger) updateMessage(c *contest, o outcome) error {
 		return m.dropEditedMentions(c.stored.row, o.row)
 	}
 	return nil
+}
+
+// redacted reports whether a source's next version of a message takes text back,
+// rather than only editing it.
+func redacted(old *messages.Stored, next *message.Row, origin message.Origin) bool {
+	switch {
+	case !old.Origin.Merged():
+		return false
+	case quotes(&old.Row) && !quotes(next):
+		return true
+	}
+	// A public row that changes with no edit has lost a part, or its whole text.
+	return origin == message.MergedPublic && (next.DeletedAt != "" || next.EditedAt == old.EditedAt)
+}
+
+func quotes(row *message.Row) bool {
+	return gjson.Get(row.Raw, "referenced_message").IsObject() || gjson.Get(row.Raw, "message_snapshots.0").Exists()
 }
 
 func (m *Merger) update(c *contest, o outcome) error {
