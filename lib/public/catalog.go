@@ -90,6 +90,8 @@ type Source struct {
 	Stored, Deleted, Missing bool
 	ChannelID, AuthorID      snowflake.ID
 	EditedAt, Content        string
+	// Forward is set if it is itself a forward, so that a copy of it holds a third message.
+	Forward bool
 }
 
 // ancestry returns a channel and those above it, nearest first. It is whole

@@ -67,7 +67,7 @@ func (c *cutter) appendQuote(dst []byte, m *message.Row, q *quote) []byte {
 			dst = c.appendMember(dst, "referenced_message", q.replied, repliedFields)
 		}
 	}
-	stale := func(snapshot gjson.Result) bool { return !current(snapshot.Get("message"), source) }
+	stale := func(snapshot gjson.Result) bool { return source.Forward || !current(snapshot.Get("message"), source) }
 	if snapshots := jsontext.Elements(q.snapshots); len(snapshots) > 0 && !slices.ContainsFunc(snapshots, stale) {
 		dst = c.appendMember(dst, "message_snapshots", q.snapshots, snapshotFields)
 	}

@@ -16,7 +16,7 @@ import (
 
 // revision must rise with every change to what the rules make of a row, so that
 // existing publications are compared in full rather than updated.
-const revision = 1
+const revision = 2
 
 // Standing is all about a channel that a message's published form depends on.
 // The values are stored.

@@ -87,8 +87,9 @@ func (c *cutter) withholdFromJSON(raw string) (_ string, unquoted, ok bool) {
 	if c.withholds(message.IDOf(object.Get("author.id"))) || c.namesHiddenThread(&message.Row{Type: kind}, &q) {
 		return "", false, false
 	}
-	// An event of a message that is not stored has no Source to name a forward's author.
-	unknown := q.snapshots.IsArray() && (c.bundle.Message == nil || c.bundle.Message.ReplyTo != q.messageID())
+	// An event of a message that is not stored has no Source to name a forward's
+	// author, and a Source that is a forward names the wrong one.
+	unknown := q.snapshots.IsArray() && (c.bundle.Message == nil || c.bundle.Message.ReplyTo != q.messageID() || c.bundle.Source.Forward)
 	cut := object.Raw
 	if unquoted = unknown || c.quotesWithheld(&q); unquoted {
 		cut = jsontext.Without(cut, "referenced_message", "message_snapshots", "original")

@@ -85,12 +85,13 @@ func isMissing(table *publication.Table, id string) string {
 }
 
 // sourceCells receives sourceColumns.
-type sourceCells struct{ state, channel, author, edited, content any }
+type sourceCells struct{ state, channel, author, edited, content, forward any }
 
 // sourceColumns is SQL for a public.Source, in a query that has left-joined the
 // message with that id as s.
 func sourceColumns(id string) string {
-	return sourceState(id) + `, s.channel_id, s.author_id, s.edited_at, s.content`
+	return sourceState(id) + `, s.channel_id, s.author_id, s.edited_at, s.content,
+		CASE WHEN s.content = '' AND s.reply_to_message_id <> '' AND json_valid(s.raw_json) THEN json_array_length(s.raw_json, '$.message_snapshots') > 0 END`
 }
 
 // sourceState is SQL, for such a query, that gives 'deleted', 'missing' or NULL.
@@ -105,7 +106,7 @@ func sourceState(id string) string {
 }
 
 func (c *sourceCells) dest() []any {
-	return []any{&c.state, &c.channel, &c.author, &c.edited, &c.content}
+	return []any{&c.state, &c.channel, &c.author, &c.edited, &c.content, &c.forward}
 }
 
 func (c *sourceCells) source() public.Source {
@@ -116,6 +117,6 @@ func (c *sourceCells) source() public.Source {
 	return public.Source{
 		Stored: c.channel != nil, Deleted: c.state == "deleted", Missing: c.state == "missing",
 		ChannelID: snowflake.ID(text(c.channel)), AuthorID: snowflake.ID(text(c.author)),
-		EditedAt: text(c.edited), Content: text(c.content),
+		EditedAt: text(c.edited), Content: text(c.content), Forward: c.forward == int64(1),
 	}
 }
