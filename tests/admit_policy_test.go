@@ -53,7 +53,7 @@ func TestAMoveDecidesDescendantsAgainInItsTransaction(t *testing.T) {
 	e.Expect("unknown unknown", admitScopes)
 	e.Load(loadRun(t, loadChannel(5, "3", 4, ""))).OK()
 	e.Expect("allowed allowed allowed", admitScopes)
-	e.Expect("0", `SELECT read_at FROM guildpipe_coverage`) // Due for a recheck at once.
+	e.Expect("1", `SELECT read_at < 0 FROM guildpipe_coverage`) // Due for a recheck at once.
 }
 
 func TestPolicyEditsAddUpAndMistakesAreNamed(t *testing.T) {

@@ -40,7 +40,8 @@ func TestACutStreamFailsEveryStageAndKeepsWhatCameWhole(t *testing.T) {
 	t.Parallel()
 	e := pipetest.New(t)
 	run := loadRun(t, loadPage(1, loadMessage(101, "kept", "")), loadPage(2, loadMessage(102, "torn", "")))
-	e.Load(run[:strings.Index(run, "torn")]).Exits(1, 1, 1).Says("load: line 2: a run has no end record")
+	cut, _, _ := strings.Cut(run, "torn")
+	e.Load(cut).Exits(1, 1, 1).Says("load: line 2: a run has no end record")
 	e.Expect("kept|0", `SELECT content, (SELECT count(*) FROM sync_state WHERE scope = 'sync:last_success') FROM messages`)
 	e.Load(strings.Replace(run, `"version":1`, `"version":2`, 1)).Exit(1).Says("stream version 1, not 2")
 }
@@ -80,7 +81,8 @@ func TestAnInterruptEndsAStageWhoseInputIsSilent(t *testing.T) {
 	e := pipetest.New(t)
 	run := loadRun(t, loadPage(1, loadMessage(101, "kept", "")))
 	p := e.Start(pipetest.Cmd("admit"), pipetest.Cmd("project"), pipetest.Cmd("load"))
-	if _, err := io.WriteString(p.Stdin, run[:strings.Index(run, `{"record":"end"`)]); err != nil {
+	unended, _, _ := strings.Cut(run, `{"record":"end"`)
+	if _, err := io.WriteString(p.Stdin, unended); err != nil {
 		t.Fatal(err)
 	}
 	e.Await("kept", `SELECT content FROM messages`) // Each stage passed it on when its input paused.

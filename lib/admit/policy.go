@@ -23,7 +23,7 @@ import (
 // takes kinds as well as ids.
 func ParseEntries(rule scope.Rule, words []string) ([]scope.Entry, error) {
 	var entries []scope.Entry
-	for _, word := range strings.Fields(strings.ReplaceAll(strings.Join(words, " "), ",", " ")) {
+	for word := range strings.FieldsSeq(strings.ReplaceAll(strings.Join(words, " "), ",", " ")) {
 		id, err := snowflake.Parse(strings.Trim(word, "<#@!>")) // A pasted mention will do.
 		kind, isKind := channel.ParseKind(word)
 		switch {

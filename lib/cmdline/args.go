@@ -53,6 +53,11 @@ func gatherFlags(app *cli.App, args []string) ([]string, error) {
 			}
 		}
 	}
+	return joinLine(path, flags, operands), nil
+}
+
+// joinLine puts a command line together. Each of flags is a name, then its words.
+func joinLine(path []*level, flags [][]string, operands []string) []string {
 	for _, flag := range flags {
 		owner := path[len(path)-1]
 		if flagNamed([]cli.Flag{cli.HelpFlag}, flag[0]) != nil {
@@ -72,7 +77,7 @@ func gatherFlags(app *cli.App, args []string) ([]string, error) {
 	if len(operands) > 0 {
 		line = append(append(line, "--"), operands...)
 	}
-	return line, nil
+	return line
 }
 
 func flagNamed(flags []cli.Flag, name string) cli.Flag {

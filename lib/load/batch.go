@@ -26,7 +26,9 @@ type run struct {
 	// intact says that every record so far arrived as its source wrote it. Only
 	// then is a claim of progress or success believed.
 	intact bool
-	done   float64
+	// incomplete says that a message which the source delivered could not be stored.
+	incomplete bool
+	done       float64
 }
 
 // batch applies records within one transaction.
@@ -104,7 +106,7 @@ func (b *batch) finish() error {
 func (b *batch) end(it *item) error {
 	ended := b.run
 	b.run = run{done: ended.done}
-	if !ended.intact || it.Status != stream.OK || ended.source != stream.FromCrawl && ended.source != stream.FromTail {
+	if !ended.intact || ended.incomplete || it.Status != stream.OK || ended.source != stream.FromCrawl && ended.source != stream.FromTail {
 		return nil
 	}
 	_, err := state.Observe(b.tx, statekey.LastSuccess, state.Entry{Value: stamp.Format(it.At), At: it.At})

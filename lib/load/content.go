@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"guildpipe/lib/archive/coverage"
+	"guildpipe/lib/archive/ledger"
 	"guildpipe/lib/archive/messages"
 	"guildpipe/lib/failure"
 	"guildpipe/lib/jsontext"
@@ -66,21 +67,22 @@ func (b *batch) sightings(it *item) error {
 	if err != nil {
 		return err
 	}
-	// A reading that was made later, and loaded earlier, did not find what is new here.
+	// A reading that was made later, and loaded earlier, did not find what is first collected here.
 	var later []coverage.Piece
-	if it.Kind != stream.Bare && it.Import == "" && len(stored) < len(ids) {
+	uncollected := func(id snowflake.ID) bool { return stored[id] == nil || !stored[id].Seen() }
+	if it.Kind != stream.Bare && it.Import == "" && slices.ContainsFunc(ids, uncollected) {
 		if later, err = coverage.Overlapping(b.tx, it.ChannelID, span); err != nil {
 			return err
 		}
 	}
 	for i := range it.sightings {
 		o := &it.sightings[i]
-		old := stored[o.ID]
-		if stored[o.ID], err = b.sighting(it, o, old); err != nil {
+		first := len(later) > 0 && uncollected(o.ID)
+		if stored[o.ID], err = b.sighting(it, o, stored[o.ID]); err != nil {
 			return err
 		}
 		for _, piece := range later {
-			if old == nil && stored[o.ID] != nil && piece.Contains(o.ID.Int()) {
+			if first && stored[o.ID] != nil && piece.Contains(o.ID.Int()) {
 				b.messages.MarkMissing(stored[o.ID], piece.ReadAt)
 			}
 		}
@@ -140,11 +142,21 @@ func (b *batch) rejectMessage(it *item, bad reject) error {
 	if it.Kind == stream.Bare || it.Import != "" {
 		return nil
 	}
-	work := failure.Work{Operation: failure.SyncMessages, Source: failure.Discord, GuildID: it.GuildID, ChannelID: it.ChannelID, MessageID: bad.id}
 	if it.Kind == stream.Event {
-		work = it.Work(bad.id)
+		return b.fail(it.Record, it.Work(bad.id), bad.err)
 	}
-	return b.fail(it.Record, work, bad.err)
+	// The source takes the message for recovered. Failing that work again, later
+	// than the generation that it will name, keeps it pending.
+	b.run.incomplete = true
+	pending, err := ledger.PendingIn(b.tx, it.ChannelID)
+	for _, e := range pending {
+		if err == nil && it.Kind == stream.Message && e.Work.Operation == failure.TailMessage && e.Work.MessageID == bad.id {
+			err = b.fail(it.Record, e.Work, bad.err)
+		}
+	}
+	work := failure.History(it.GuildID, it.ChannelID)
+	work.MessageID = bad.id
+	return cmp.Or(err, b.fail(it.Record, work, bad.err))
 }
 
 // cover commits what a page proves. A message that was rejected stays a gap; one

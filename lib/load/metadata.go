@@ -21,10 +21,10 @@ func (m malformed) Error() string { return string(m) }
 // metadata applies a guild, channel or members record.
 func (b *batch) metadata(it *item) (err error) {
 	update := catalog.Update{Raw: it.Raw, At: it.At, Imported: it.Import != ""}
-	switch data := gjson.Parse(it.Raw); {
-	case it.Kind == stream.Guild:
+	switch data := gjson.Parse(it.Raw); it.Kind {
+	case stream.Guild:
 		err = b.guild(cmp.Or(message.IDOf(data.Get("id")), it.GuildID), update)
-	case it.Kind == stream.Members:
+	case stream.Members:
 		list := jsontext.Elements(data)
 		b.run.intact = b.run.intact && len(list) == it.Count
 		err = b.members(it.GuildID, list, update)

@@ -34,6 +34,20 @@ type Extraction struct {
 	Text         string       `json:"text,omitzero"`
 }
 
+// Texts returns the text that attempts have read, by attachment.
+func Texts(attempts []Extraction) map[snowflake.ID]string {
+	if len(attempts) == 0 {
+		return nil
+	}
+	texts := map[snowflake.ID]string{}
+	for _, attempt := range attempts {
+		if attempt.Status == TextSucceeded {
+			texts[attempt.AttachmentID] = attempt.Text
+		}
+	}
+	return texts
+}
+
 // Attachment is an entry of a message's attachments array.
 type Attachment struct {
 	ID                                   snowflake.ID

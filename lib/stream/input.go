@@ -39,7 +39,7 @@ func readFile(name string, stdin io.Reader, send func(chunk) bool) error {
 		if err != nil {
 			return err
 		}
-		defer file.Close() //nolint:errcheck // It was only read.
+		defer file.Close()
 		in = file
 	}
 	return Unpack(name, in, func(text *bufio.Reader) error {

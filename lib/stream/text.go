@@ -15,18 +15,7 @@ import (
 )
 
 // Extracted returns the text of each attachment that the record carries.
-func (r *Record) Extracted() map[snowflake.ID]string {
-	if len(r.Attachments) == 0 {
-		return nil
-	}
-	texts := map[snowflake.ID]string{}
-	for _, attempt := range r.Attachments {
-		if attempt.Status == message.TextSucceeded {
-			texts[attempt.AttachmentID] = attempt.Text
-		}
-	}
-	return texts
-}
+func (r *Record) Extracted() map[snowflake.ID]string { return message.Texts(r.Attachments) }
 
 // AppendProjected appends the record's line, with its line break, adding the
 // projection of the messages that it holds. It is not for bare data.
@@ -40,12 +29,12 @@ func (r *Record) AppendProjected(dst []byte) []byte {
 		line = jsontext.Without(line, "text")
 	}
 	dst = append(append(dst, line[:strings.LastIndexByte(line, '}')]...), `,"text":[`...)
-	extracted := r.Extracted()
+	extracted, files := r.Extracted(), r.sumOfFiles()
 	for _, raw := range messages {
 		projection := text.Project(raw, extracted)
 		dst = append(append(dst, `{"parts":`...), projection.Parts...)
 		dst = jsontext.AppendString(append(dst, `,"normalized":`...), projection.Normalized)
-		dst = strconv.AppendUint(append(dst, `,"sum":`...), sumOf(raw, projection), 10)
+		dst = strconv.AppendUint(append(dst, `,"sum":`...), sumOf(files, raw, projection), 10)
 		dst = append(dst, '}', ',')
 	}
 	return append(dst[:len(dst)-1], ']', '}', '\n')
@@ -53,13 +42,14 @@ func (r *Record) AppendProjected(dst []byte) []byte {
 
 // Projections returns the projection of each of the record's messages, or nil
 // if the record has not been through project. Where a filter has since changed
-// or removed messages, they are projected again, so text never outlives its source.
+// or removed messages or the text of files, they are projected again, so text
+// never outlives its source.
 func (r *Record) Projections(messages []string) []text.Projection {
 	if r.Text == "" {
 		return nil
 	}
 	entries := elementsOf(r.Text, r.text)
-	list := make([]text.Projection, len(messages))
+	list, files := make([]text.Projection, len(messages)), r.sumOfFiles()
 	for i, raw := range messages {
 		var sum gjson.Result
 		if i < len(entries) {
@@ -75,16 +65,23 @@ func (r *Record) Projections(messages []string) []text.Projection {
 				return true
 			})
 		}
-		if !sum.Exists() || sum.Uint() != sumOf(raw, list[i]) {
+		if !sum.Exists() || sum.Uint() != sumOf(files, raw, list[i]) {
 			list[i] = text.Project(raw, r.Extracted())
 		}
 	}
 	return list
 }
 
-// sumOf ties a projection to the bytes that it was made from.
-func sumOf(raw string, projection text.Projection) uint64 {
-	var sum uint32
+// sumOfFiles returns the CRC of the attachment text that the record carries.
+func (r *Record) sumOfFiles() (sum uint32) {
+	for _, attempt := range r.Attachments {
+		sum = crc32.Update(sum, crc32.IEEETable, bytesOf(attempt.Text))
+	}
+	return sum
+}
+
+// sumOf ties a projection to the bytes that it was made from. It continues sumOfFiles.
+func sumOf(sum uint32, raw string, projection text.Projection) uint64 {
 	for _, s := range [...]string{raw, projection.Parts, projection.Normalized} {
 		sum = crc32.Update(sum, crc32.IEEETable, bytesOf(s))
 	}

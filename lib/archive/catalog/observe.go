@@ -33,7 +33,7 @@ func (o Observation) Onto(old *Channel) *Channel {
 	case old == nil:
 	case o.Imported:
 		return o.fill(old)
-	case o.At.Before(old.SeenAt) && old.Origin != message.Imported, o.At.Equal(old.DeletedAt):
+	case o.At.Before(old.SeenAt) && (old.Origin != message.Imported || !old.DeletedAt.IsZero()), o.At.Equal(old.DeletedAt):
 		return old
 	case o.Deleted: // The event may be a stub, so the metadata stays.
 		kept := *old

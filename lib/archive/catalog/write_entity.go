@@ -76,7 +76,7 @@ func (w *Writer) observeEntity(row state.Row, old *entity, u Update, put func(en
 		if err == nil {
 			was, err = row.Origin(w.tx)
 		}
-		overrules := was == message.Imported && !u.Imported
+		overrules := was == message.Imported && !u.Imported && old.deletedAt.IsZero() // No import makes a tombstone.
 		stale := u.At.Before(check.At) || !u.At.After(old.deletedAt) || u.Imported && !u.At.After(check.At)
 		if err != nil || u.Imported && (was != message.Imported || !old.deletedAt.IsZero()) || stale && !overrules {
 			return false, err

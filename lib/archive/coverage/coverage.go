@@ -14,7 +14,17 @@ import (
 type Piece struct {
 	ChannelID snowflake.ID
 	snowflake.Range
-	ReadAt time.Time // the Unix epoch if the piece is due for a recheck at once
+	ReadAt time.Time
+	// expired makes it due for a recheck at once. It is stored as the sign of
+	// read_at, so that such pieces sort first and only a later reading renews them.
+	expired bool
+}
+
+func (p Piece) storedTime() int64 {
+	if p.expired {
+		return -p.ReadAt.UnixNano()
+	}
+	return p.ReadAt.UnixNano()
 }
 
 const selectPieces = `SELECT channel_id, low, high, read_at FROM guildpipe_coverage `
@@ -26,7 +36,7 @@ func each(query db.Query, fn func(Piece) error) error {
 		if err := rows.Scan(&p.ChannelID, &p.Low, &p.High, &readAt); err != nil {
 			return err
 		}
-		p.ReadAt = time.Unix(0, readAt).UTC()
+		p.ReadAt, p.expired = time.Unix(0, max(readAt, -readAt)).UTC(), readAt < 0
 		return fn(p)
 	})
 }
@@ -51,12 +61,6 @@ func All(tx *db.Tx) (map[snowflake.ID][]snowflake.Range, error) {
 		}
 		return nil
 	})
-}
-
-// Due returns up to limit pieces last read before a time, least recently read
-// first. A negative limit means all. It does not consider scope or access.
-func Due(tx *db.Tx, before time.Time, limit int) ([]Piece, error) {
-	return collect(tx.Get(selectPieces+`WHERE read_at < ? ORDER BY read_at LIMIT ?`, before.UnixNano(), limit))
 }
 
 // fromPieceAt starts a scan at the piece that holds ?2, or else the one before it.
@@ -85,14 +89,14 @@ func Add(tx *db.Tx, channel snowflake.ID, r snowflake.Range, at time.Time) error
 			return err
 		}
 		for _, rest := range p.Without([]snowflake.Range{r}) {
-			pieces = append(pieces, Piece{channel, rest, p.ReadAt})
+			pieces = append(pieces, Piece{channel, rest, p.ReadAt, p.expired})
 		}
 	}
 	for _, rest := range r.Without(newer) {
-		pieces = append(pieces, Piece{channel, rest, at})
+		pieces = append(pieces, Piece{channel, rest, at, false})
 	}
 	return tx.Insert(`INSERT INTO guildpipe_coverage (channel_id, low, high, read_at)`, len(pieces), func(args []any, i int) []any {
-		return append(args, string(channel), pieces[i].Low, pieces[i].High, pieces[i].ReadAt.UnixNano())
+		return append(args, string(channel), pieces[i].Low, pieces[i].High, pieces[i].storedTime())
 	})
 }
 
@@ -100,6 +104,6 @@ func Add(tx *db.Tx, channel snowflake.ID, r snowflake.Range, at time.Time) error
 // a recheck at once: edits and deletions went unseen while it was out of scope
 // or out of reach.
 func Expire(tx *db.Tx, channel snowflake.ID, before time.Time) error {
-	return tx.Do(`UPDATE guildpipe_coverage SET read_at = 0 WHERE read_at < ?2 AND channel_id IN (
+	return tx.Do(`UPDATE guildpipe_coverage SET read_at = -read_at WHERE read_at > 0 AND read_at < ?2 AND channel_id IN (
 		SELECT ?1 UNION ALL SELECT id FROM channels WHERE parent_id = ?1 AND thread_parent_id = ?1)`, channel, before.UnixNano())
 }

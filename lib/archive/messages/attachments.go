@@ -1,6 +1,7 @@
 package messages
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
 	"slices"
@@ -11,6 +12,7 @@ import (
 	"guildpipe/lib/message"
 	"guildpipe/lib/snowflake"
 	"guildpipe/lib/stamp"
+	"guildpipe/lib/text"
 )
 
 // attachmentRow is a row of message_attachments, less the media cache's columns.
@@ -95,32 +97,36 @@ func Extracted(tx *db.Tx, of *message.Row) (map[snowflake.ID]string, error) {
 }
 
 // reconcileAttachments applies attempts to a stored message's attachments and,
-// if m is a new version, makes their rows those that m lists. It reports whether
-// a status or a text changed.
-func (w *Writer) reconcileAttachments(old *Stored, m *message.Message, replaced bool, o *Observation) (changed bool, err error) {
+// if m is a new version, makes their rows those that m lists. It returns their
+// text, as text.Project takes it, and whether a row's status or text changed.
+func (w *Writer) reconcileAttachments(old *Stored, m *message.Message, replaced bool, o *Observation) (
+	texts map[snowflake.ID]string, changed bool, err error,
+) {
 	stored, err := storedAttachments(w.tx, &old.Row)
+	if err == nil {
+		texts, err = w.sharedTexts(old, m, stored, o)
+	}
 	if err != nil {
-		return false, err
+		return nil, false, err
 	}
 	for _, a := range m.Attachments {
+		if _, settled := texts[a.ID]; settled {
+			continue
+		}
 		row := newAttachment(&m.Row, a, o.Origin)
 		before := *row
-		i := slices.IndexFunc(stored, func(s attachmentRow) bool { return s.ID == a.ID })
-		if i >= 0 {
+		if i := slices.IndexFunc(stored, func(s attachmentRow) bool { return s.ID == a.ID }); i >= 0 {
 			before = stored[i]
 			stored = slices.Delete(stored, i, i+1)
-			// A row from an import or a publication holds no receipt of ours.
-			if old.Origin == message.Collected || before.text != "" || !replaced {
-				*row = before
-			}
-			if row.of = &m.Row; replaced {
-				row.Attachment = a
-			}
+			row.inherit(&before, old.Origin, replaced)
+		}
+		if replaced {
+			row.text = cmp.Or(row.text, o.Carried[a.ID])
 		}
 		w.attempt(row, o.Attempts)
-		if row.text != before.text && before.text != "" {
+		if texts[a.ID] = row.text; row.text != before.text {
 			if err := w.retainText(&before); err != nil {
-				return false, err
+				return nil, false, err
 			}
 		}
 		changed = changed || row.text != before.text || row.status != before.status || row.reason != before.reason
@@ -128,15 +134,58 @@ func (w *Writer) reconcileAttachments(old *Stored, m *message.Message, replaced 
 			w.attachments = append(w.attachments, row)
 		}
 	}
-	for i := 0; replaced && i < len(stored); i++ {
-		if err := w.retainText(&stored[i]); err != nil {
-			return false, err
+	if replaced {
+		err = w.dropAttachments(stored)
+	}
+	return texts, changed, cmp.Or(err, w.flushAttachments())
+}
+
+// inherit gives a fresh row what the stored one knows. One from an import or a
+// publication holds no receipt of ours.
+func (a *attachmentRow) inherit(stored *attachmentRow, origin message.Origin, replaced bool) {
+	of, listed := a.of, a.Attachment
+	if origin == message.Collected || stored.text != "" || !replaced {
+		*a = *stored
+	}
+	if a.of = of; replaced {
+		a.Attachment = listed
+	}
+}
+
+// sharedTexts returns the text of those of m's attachments whose row belongs to
+// another message that lists the same id. m's own parts are all that keeps it,
+// and since a file's bytes do not change, the first text stands.
+func (w *Writer) sharedTexts(old *Stored, m *message.Message, own []attachmentRow, o *Observation) (map[snowflake.ID]string, error) {
+	texts := map[snowflake.ID]string{}
+	if err := w.flushAttachments(); err != nil {
+		return nil, err
+	}
+	for _, a := range m.Attachments {
+		if slices.ContainsFunc(own, func(s attachmentRow) bool { return s.ID == a.ID }) {
+			continue
 		}
-		if err := w.tx.Do(`DELETE FROM message_attachments WHERE attachment_id = ?`, string(stored[i].ID)); err != nil {
-			return false, err
+		shared, err := w.tx.Get(`SELECT 1 FROM message_attachments WHERE attachment_id = ? AND message_id != ?`, string(a.ID), string(m.ID)).Scan(new(int))
+		if err != nil {
+			return nil, err
+		}
+		if shared {
+			parts, _ := text.ParseParts(old.Parts) // Parts that cannot be read hold no text.
+			texts[a.ID] = cmp.Or(text.Extracted(parts)[a.ID], message.Texts(o.Attempts)[a.ID])
 		}
 	}
-	return changed, w.flushAttachments()
+	return texts, nil
+}
+
+func (w *Writer) dropAttachments(rows []attachmentRow) error {
+	for i := range rows {
+		if err := w.retainText(&rows[i]); err != nil {
+			return err
+		}
+		if err := w.tx.Do(`DELETE FROM message_attachments WHERE attachment_id = ?`, string(rows[i].ID)); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (w *Writer) retainText(a *attachmentRow) error {
@@ -144,12 +193,12 @@ func (w *Writer) retainText(a *attachmentRow) error {
 }
 
 // RetainText keeps an attachment's text in history before it is replaced or removed.
-func RetainText(tx *db.Tx, of *message.Row, attachment snowflake.ID, text, succeededAt string, now time.Time) error {
-	if text == "" {
+func RetainText(tx *db.Tx, of *message.Row, attachment snowflake.ID, content, succeededAt string, now time.Time) error {
+	if content == "" {
 		return nil
 	}
-	sum := sha256.Sum256([]byte(text))
+	sum := sha256.Sum256([]byte(content))
 	return tx.Do(`INSERT OR IGNORE INTO attachment_text_history (attachment_id, message_id, guild_id, channel_id, text_sha256,
 		text_content, text_succeeded_at, retained_at) VALUES (?, ?, ?, ?, ?, ?, ?, ?)`,
-		attachment, of.ID, of.GuildID, of.ChannelID, hex.EncodeToString(sum[:]), text, db.Null(succeededAt), stamp.Format(now))
+		attachment, of.ID, of.GuildID, of.ChannelID, hex.EncodeToString(sum[:]), content, db.Null(succeededAt), stamp.Format(now))
 }

@@ -36,16 +36,27 @@ func (w *Writer) AppendEvent(of *message.Row, kind EventType, at time.Time, payl
 // keepVersion appends a snapshot of a row's JSON, unless an event of one of the
 // given types already holds that version.
 func (w *Writer) keepVersion(of *message.Row, at time.Time, holders ...EventType) error {
+	held, err := w.anyEvent(of, holders, func(payload string) bool { return message.Same(payload, of.Raw) })
+	if err != nil || held {
+		return err
+	}
+	return w.AppendEvent(of, Snapshot, at, of.Raw)
+}
+
+// holdsEdit reports whether an event holds the whole message as of the row's edit.
+func (w *Writer) holdsEdit(of *message.Row) (bool, error) {
+	return w.anyEvent(of, []EventType{Snapshot, Created, Updated}, func(payload string) bool {
+		m, err := message.Parse(payload)
+		return err == nil && !m.Partial && m.EditedAt == of.EditedAt
+	})
+}
+
+func (w *Writer) anyEvent(of *message.Row, kinds []EventType, match func(payload string) bool) (bool, error) {
 	type event struct {
 		kind    EventType
 		payload string
 	}
 	events, err := db.Collect(w.tx.Get(`SELECT event_type, payload_json FROM message_events WHERE message_id = ?`, string(of.ID)),
 		func(e *event) []any { return []any{&e.kind, &e.payload} })
-	if err != nil || slices.ContainsFunc(events, func(e event) bool {
-		return slices.Contains(holders, e.kind) && message.Same(e.payload, of.Raw)
-	}) {
-		return err
-	}
-	return w.AppendEvent(of, Snapshot, at, of.Raw)
+	return slices.ContainsFunc(events, func(e event) bool { return slices.Contains(kinds, e.kind) && match(e.payload) }), err
 }

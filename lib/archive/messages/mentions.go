@@ -25,7 +25,13 @@ func (w *Writer) flushMentions() error {
 
 // reconcileMentions makes a stored message's mentions those of m. Rows that
 // still hold keep their event ids.
-func (w *Writer) reconcileMentions(m *message.Message) error {
+func (w *Writer) reconcileMentions(old *message.Row, m *message.Message) error {
+	if old.GuildID != m.GuildID || old.ChannelID != m.ChannelID || old.AuthorID != m.AuthorID || old.CreatedAt != m.CreatedAt {
+		if err := w.tx.Do(`UPDATE mention_events SET (guild_id, channel_id, author_id, event_at) = (?, ?, ?, ?) WHERE message_id = ?`,
+			m.GuildID, m.ChannelID, db.Null(m.AuthorID), m.CreatedAt, m.ID); err != nil {
+			return err
+		}
+	}
 	type storedMention struct {
 		id int64
 		message.Mention

@@ -85,21 +85,21 @@ func (w *Writer) observeAgain(old *Stored, o *Observation) (bool, error) {
 	if o.Via == ViaUpdate && old.Origin == message.Collected {
 		next = overlay(&old.Row, next)
 	}
-	sighting := o.Origin == message.Collected && (old.Origin == message.Collected || !next.Partial || o.Via != ViaUpdate)
+	sighting := sights(old, o)
 	news := sighting && o.At.After(old.checkedAt) && (old.Origin != message.Collected || o.At.After(old.SeenAt()))
+	won := wins(old, next, o)
+	if err := w.keepVersions(old, next, o, won); err != nil {
+		return false, err
+	}
 	origin := old.Origin
-	if sighting {
+	switch {
+	case won && sighting:
 		origin = message.Collected
+	case won, sighting && origin != message.Collected:
+		origin = message.Imported // Ours, so that no source withdraws it, but not in the API's words.
 	}
-	if !wins(old, next, o) {
+	if !won {
 		next = nil
-	} else if !sighting {
-		origin = message.Imported
-	}
-	if next != nil && sighting && old.Origin == message.Collected && next.EditedAt != stamp.Format(stamp.Parse(old.EditedAt)) {
-		if err := w.keepEdit(old, next, o); err != nil {
-			return false, err
-		}
 	}
 	changed, err := w.revise(old, next, origin, o)
 	if news {
@@ -118,15 +118,28 @@ func overlay(old *message.Row, update *message.Message) *message.Message {
 	return &merged
 }
 
-// keepEdit keeps both versions of an edited message, each dated when it was
-// obtained. The Gateway's own events already hold theirs.
-func (w *Writer) keepEdit(old *Stored, next *message.Message, o *Observation) error {
-	obtained := cmp.Or(old.obtained, stamp.Parse(old.UpdatedAt))
-	if o.Via == ViaUpdate || o.Via == ViaRefetch {
+// keepVersions sees to it that an edit loses no version that the API gave,
+// whichever of the two is loaded first. Each is dated when it was obtained.
+// The Gateway's own events, and a lookup's, already hold theirs.
+func (w *Writer) keepVersions(old *Stored, next *message.Message, o *Observation, won bool) error {
+	if stamp.Parse(next.EditedAt).Equal(stamp.Parse(old.EditedAt)) {
+		return nil
+	}
+	collected, obtained := old.Origin == message.Collected, cmp.Or(old.obtained, stamp.Parse(old.UpdatedAt))
+	switch {
+	case won && !collected, !won && (o.Via != ViaPage || o.Origin != message.Collected):
+		return nil
+	case !won:
+		if held, err := w.holdsEdit(&next.Row); held || err != nil {
+			return err
+		}
+	case o.Via == ViaUpdate || o.Via == ViaRefetch || o.Via == ViaBare:
 		return w.keepVersion(&old.Row, obtained, Snapshot, Created, Updated)
 	}
-	if err := w.keepVersion(&old.Row, obtained, Snapshot); err != nil {
-		return err
+	if collected {
+		if err := w.keepVersion(&old.Row, obtained, Snapshot); err != nil {
+			return err
+		}
 	}
 	return w.keepVersion(&next.Row, o.At, Snapshot)
 }
@@ -158,9 +171,9 @@ func (w *Writer) revise(old *Stored, next *message.Message, origin message.Origi
 	if err := w.settle(old); err != nil {
 		return false, err
 	}
-	attempted, err := w.reconcileAttachments(old, next, replaced, o)
+	extracted, attempted, err := w.reconcileAttachments(old, next, replaced, o)
 	if err == nil && replaced {
-		err = w.reconcileMentions(next)
+		err = w.reconcileMentions(&old.Row, next)
 	}
 	if err != nil {
 		return false, err
@@ -168,10 +181,6 @@ func (w *Writer) revise(old *Stored, next *message.Message, origin message.Origi
 	row := next.Row
 	row.DeletedAt, row.UpdatedAt = old.DeletedAt, old.UpdatedAt
 	if project {
-		extracted, err := Extracted(w.tx, &row)
-		if err != nil {
-			return false, err
-		}
 		Project(&row, text.Project(row.Raw, extracted))
 	} else if replaced {
 		LeaveUnprojected(&row)

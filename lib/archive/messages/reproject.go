@@ -34,7 +34,7 @@ func (w *Writer) Reproject(list []*Reprojection) error {
 		const columns = 4
 		args := make([]any, columns*rowsPerReprojection) // Rows left NULL match no message.
 		for i, r := range chunk {
-			if err := w.supersede(r.old, &r.next, r.old.Origin); err != nil {
+			if err := w.supersede(r.old, &r.next); err != nil {
 				return err
 			}
 			w.reindex(r.old.ID, r.before, r.after)

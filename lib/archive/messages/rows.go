@@ -69,6 +69,9 @@ func (s *Stored) SeenAt() time.Time {
 	return s.checkedAt
 }
 
+// Seen reports whether the API has ever shown the message, whatever its row is now.
+func (s *Stored) Seen() bool { return s.Origin == message.Collected || !s.obtained.IsZero() }
+
 func (s *Stored) row() state.Row { return state.RowOf(state.Messages, s.ID) }
 
 // Lookup returns those of ids that are in the archive, or waiting to be flushed to it.

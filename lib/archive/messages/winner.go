@@ -8,6 +8,13 @@ import (
 	"guildpipe/lib/stamp"
 )
 
+// sights reports whether o is the API's word on a stored message. Of one that
+// is not as the API gave it, that takes the whole message, seen after the last time.
+func sights(old *Stored, o *Observation) bool {
+	return o.Origin == message.Collected &&
+		(old.Origin == message.Collected || (o.Via != ViaUpdate || !o.Partial) && o.At.After(old.obtained))
+}
+
 // wins reports whether next, which o brought, replaces the stored version.
 // It never undoes a tombstone: the caller keeps deleted_at.
 func wins(old *Stored, next *message.Message, o *Observation) bool {
@@ -15,7 +22,7 @@ func wins(old *Stored, next *message.Message, o *Observation) bool {
 	switch {
 	case o.Origin == message.Collected && old.Origin != message.Collected:
 		// The API's word replaces any other, unless a full publication has a later edit.
-		return (o.Via != ViaUpdate || !next.Partial) && (old.Origin != message.MergedFull || edit >= 0)
+		return sights(old, o) && (old.Origin != message.MergedFull || edit >= 0)
 	case old.DeletedAt != "" || next.DeletedAt != "":
 		return false
 	case o.Via == ViaBare:

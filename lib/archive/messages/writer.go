@@ -68,7 +68,7 @@ func (w *Writer) Insert(row *message.Row, terms string, origin message.Origin) (
 // was advances. Vectors of text that changes or is deleted are retired.
 func (w *Writer) Update(old *Stored, row *message.Row, origin message.Origin) error {
 	next := *row
-	if err := w.supersede(old, &next, origin); err != nil {
+	if err := w.supersede(old, &next); err != nil {
 		return err
 	}
 	w.reindex(old.ID, indexTerms(&old.Row), indexTerms(&next))
@@ -85,7 +85,7 @@ func (w *Writer) Update(old *Stored, row *message.Row, origin message.Origin) er
 }
 
 // supersede dates a message's next version, and puts away what belongs to the old one.
-func (w *Writer) supersede(old *Stored, next *message.Row, origin message.Origin) error {
+func (w *Writer) supersede(old *Stored, next *message.Row) error {
 	if err := w.settle(old); err != nil {
 		return err
 	}
@@ -95,7 +95,7 @@ func (w *Writer) supersede(old *Stored, next *message.Row, origin message.Origin
 			next.UpdatedAt = stamp.Format(last.Add(time.Nanosecond))
 		}
 	}
-	if old.checkedAt.IsZero() && origin == message.Collected && old.Origin == message.Collected {
+	if old.checkedAt.IsZero() && old.Origin == message.Collected {
 		w.sighted(old, old.SeenAt(), true) // updated_at is about to stop being the fence.
 	}
 	return w.retireVectors(&old.Row, next)

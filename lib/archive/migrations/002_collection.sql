@@ -18,7 +18,7 @@ CREATE TABLE guildpipe_coverage (
   channel_id TEXT NOT NULL,
   low        INTEGER NOT NULL,
   high       INTEGER NOT NULL,
-  read_at    INTEGER NOT NULL, -- Unix nanoseconds; 0 is due for a recheck at once
+  read_at    INTEGER NOT NULL, -- Unix nanoseconds, negated if it is due for a recheck at once
   PRIMARY KEY (channel_id, low)
 ) WITHOUT ROWID;
 CREATE INDEX guildpipe_coverage_by_age ON guildpipe_coverage (read_at);

@@ -55,7 +55,7 @@ func Histories(tx *db.Tx) ([]History, error) {
 			(SELECT cursor FROM sync_state WHERE scope = 'channel:' || c.id || ':' || ?2),
 			EXISTS (SELECT 1 FROM sync_state WHERE scope = 'channel:' || c.id || ':' || ?4),
 			v.high, v.whole, v.read_at
-		FROM channels c LEFT JOIN (SELECT channel_id, max(high) high, sum(high - low) + count(*) - 1 = max(high) whole, min(read_at) read_at
+		FROM channels c LEFT JOIN (SELECT channel_id, max(high) high, sum(high - low) + count(*) - 1 = max(high) whole, max(min(read_at), 0) read_at
 			FROM guildpipe_coverage GROUP BY channel_id) v ON v.channel_id = c.id`,
 		statekey.Unavailable, statekey.ThreadCatalogUnavailable, message.Collected, statekey.PrivateThreadsLimit).Each(func(rows *sql.Rows) error {
 		var (
