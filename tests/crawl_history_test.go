@@ -85,7 +85,7 @@ func TestCrawlLeavesNoHoleAfterACutOrFilteredRun(t *testing.T) {
 	}
 	damaged := map[string]string{
 		"cut before any history": strings.Join(lines[:firstPage], "\n") + "\n",
-		"cut inside a page":      strings.Join(lines[:firstPage+3], "\n") + "\n" + lines[firstPage+3][:200],
+		"cut inside a page":      strings.Join(lines[:firstPage+3], "\n") + "\n" + lines[firstPage+3][:len(lines[firstPage+3])/2],
 		"a thread filtered out":  crawlWithout(lines, string(oldest.ID)),
 		"a middle page dropped":  crawlWithout(lines, `{"record":"page"`, string(general.Messages()[150].ID)),
 		"a message filtered out": strings.ReplaceAll(strings.Join(lines, "\n")+"\n", string(general.Messages()[120].ID), string(general.Messages()[121].ID)),
