@@ -2,6 +2,7 @@ package tests
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -19,10 +20,12 @@ const loadVersions = `SELECT event_type, substr(event_at, 12, 5), payload_json -
 // loadAgain fails the test if loading what has been loaded changes anything.
 func loadAgain(t *testing.T, e *pipetest.Env, runs ...string) {
 	t.Helper()
-	before := loadState(e)
+	before := strings.Split(loadState(e), "\n")
 	for _, run := range runs {
-		if e.Load(run); loadState(e) != before {
-			t.Fatalf("loading again changed the archive from\n%s\nto\n%s", before, loadState(e))
+		e.Load(run)
+		if after := strings.Split(loadState(e), "\n"); !slices.Equal(after, before) {
+			written := slices.DeleteFunc(after, func(row string) bool { return slices.Contains(before, row) })
+			t.Fatalf("loading again changed the archive, and wrote\n%s", strings.Join(written, "\n"))
 		}
 	}
 }

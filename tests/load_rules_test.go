@@ -94,7 +94,7 @@ func TestLoadClearsAMissingMarkOnALaterSighting(t *testing.T) {
 	e := pipetest.New(t)
 	const marked = `SELECT outcome, substr(succeeded_at, 12, 5), deleted_at FROM entity_checks, messages WHERE table_name = 'messages'`
 	e.Load(loadRun(t, loadPage(1, loadMessage(101, "here", "")), loadPage(3), loadPage(2, loadMessage(101, "here", "")))).OK()
-	e.Expect("missing|00:01|NULL", marked)
+	e.Expect("missing|00:02|NULL", marked)
 	e.Load(loadRun(t, loadPage(4, loadMessage(101, "here", "")))).OK()
 	e.Expect("unchanged|00:04|NULL", marked)
 }
@@ -179,4 +179,30 @@ func TestLoadTakesBareDataAsAnImport(t *testing.T) {
 	e.Load(loadRun(t, loadChannel(1, "5", 0, ""))).OK()
 	bare(loadMessage(101, "later edit", loadEdited)).OK()
 	e.Expect("later edit|1", `SELECT content, (SELECT origin FROM guildpipe_message_origins) FROM messages`)
+}
+
+func TestAnUnchangedMessageStillBringsItsEventAndCoverage(t *testing.T) {
+	t.Parallel()
+	e := pipetest.New(t)
+	same := loadMessage(101, "one", "")
+	e.Load(loadRun(t, loadEvent(1, stream.MessageCreate, same))).OK()
+	e.Expect("", loadCovered)
+	before := e.Value(`SELECT * FROM messages`)
+	e.Load(loadRun(t, loadPage(2, same), loadEvent(3, stream.MessageUpdate, same))).OK()
+	e.Expect(before, `SELECT * FROM messages`)
+	e.Expect("0|199", loadCovered)
+	e.Expect("create|00:01|one\nupdate|00:03|one", loadVersions)
+}
+
+func TestAPartialUpdateKeepsWhatItLeavesOutAndIsProjectedAgain(t *testing.T) {
+	t.Parallel()
+	e := pipetest.New(t)
+	update := func(minute int, embeds string) string {
+		return loadRun(t, loadEvent(minute, stream.MessageUpdate, `{"id":"101","channel_id":"5","embeds":`+embeds+`}`))
+	}
+	const row = `SELECT content, author_id, edited_at, normalized_content FROM messages`
+	e.Load(loadRun(t, loadPage(1, loadMessage(101, "link", ""))) + update(2, `[{"title":"preview"}]`)).OK()
+	e.Expect("link|7|NULL|link\npreview", row)
+	e.Load(update(3, `[]`)).OK()
+	e.Expect("link|7|NULL|link", row)
 }

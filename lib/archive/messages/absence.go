@@ -79,13 +79,24 @@ func (w *Writer) MarkAbsent(channel snowflake.ID, r snowflake.Range, present []s
 
 // MarkMissing records that a message was absent at a time, unless it has been seen since.
 func (w *Writer) MarkMissing(s *Stored, at time.Time) {
-	neverSeen := s.Origin != message.Collected && s.checkedAt.IsZero()
-	if s.DeletedAt != "" || !neverSeen && !at.After(s.SeenAt()) {
+	if s.DeletedAt != "" || !at.After(s.checkedAt) || !at.After(s.seenAt()) {
 		return
 	}
-	if s.checkedAt.IsZero() && !neverSeen {
-		w.sighted(s, s.SeenAt(), true) // Keeps when it was last seen, as succeeded_at.
+	if s.checkedAt.IsZero() && s.Seen() {
+		w.sighted(s, s.seenAt(), true) // Keeps when it was last seen, as succeeded_at.
 	}
+	w.missed(s, at)
+}
+
+// sightedBehind is sighted for a sighting that a later absence may have overtaken. That stands.
+func (w *Writer) sightedBehind(s *Stored, at time.Time, changed bool) {
+	missing, since := s.Missing, s.checkedAt
+	if w.sighted(s, at, changed); missing && !at.After(since) {
+		w.missed(s, since)
+	}
+}
+
+func (w *Writer) missed(s *Stored, at time.Time) {
 	s.checkedAt, s.Missing, w.touched[s.ID] = at, true, s
 	w.checks = append(w.checks, state.Check{Row: s.row(), Kind: state.Observed, At: at, Outcome: state.Missing, Failed: true})
 }

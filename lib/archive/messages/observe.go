@@ -1,7 +1,6 @@
 package messages
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"time"
@@ -86,7 +85,7 @@ func (w *Writer) observeAgain(old *Stored, o *Observation) (bool, error) {
 		next = overlay(&old.Row, next)
 	}
 	sighting := sights(old, o)
-	news := sighting && o.At.After(old.checkedAt) && (old.Origin != message.Collected || o.At.After(old.SeenAt()))
+	news := sighting && o.At.After(old.seenAt())
 	won := wins(old, next, o)
 	if err := w.keepVersions(old, next, o, won); err != nil {
 		return false, err
@@ -103,7 +102,7 @@ func (w *Writer) observeAgain(old *Stored, o *Observation) (bool, error) {
 	}
 	changed, err := w.revise(old, next, origin, o)
 	if news {
-		w.sighted(old, o.At, changed)
+		w.sightedBehind(old, o.At, changed)
 	}
 	return changed, err
 }
@@ -125,7 +124,7 @@ func (w *Writer) keepVersions(old *Stored, next *message.Message, o *Observation
 	if stamp.Parse(next.EditedAt).Equal(stamp.Parse(old.EditedAt)) {
 		return nil
 	}
-	collected, obtained := old.Origin == message.Collected, cmp.Or(old.obtained, stamp.Parse(old.UpdatedAt))
+	collected, obtained := old.Origin == message.Collected, old.seenAt()
 	switch {
 	case won && !collected, !won && (o.Via != ViaPage || o.Origin != message.Collected):
 		return nil

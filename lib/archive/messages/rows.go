@@ -60,13 +60,14 @@ type Stored struct {
 	pending   bool      // it is in the Writer's buffer, not yet in the table
 }
 
-// SeenAt returns the fence: an observation that began no later than this is
-// stale. A message seen only once has no check, and is dated by updated_at.
-func (s *Stored) SeenAt() time.Time {
-	if s.checkedAt.IsZero() {
+// seenAt returns when the API last showed the message, or zero. It is the fence:
+// an observation that began no later is stale. A message seen only once has no
+// check, and is dated by updated_at.
+func (s *Stored) seenAt() time.Time {
+	if s.obtained.IsZero() && s.Origin == message.Collected {
 		return stamp.Parse(s.UpdatedAt)
 	}
-	return s.checkedAt
+	return s.obtained
 }
 
 // Seen reports whether the API has ever shown the message, whatever its row is now.

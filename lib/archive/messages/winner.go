@@ -12,7 +12,7 @@ import (
 // is not as the API gave it, that takes the whole message, seen after the last time.
 func sights(old *Stored, o *Observation) bool {
 	return o.Origin == message.Collected &&
-		(old.Origin == message.Collected || (o.Via != ViaUpdate || !o.Partial) && o.At.After(old.obtained))
+		(old.Origin == message.Collected || (o.Via != ViaUpdate || !o.Partial) && o.At.After(old.seenAt()))
 }
 
 // wins reports whether next, which o brought, replaces the stored version.
@@ -31,7 +31,7 @@ func wins(old *Stored, next *message.Message, o *Observation) bool {
 		return old.Origin == message.Imported && cmp.Or(edit, compareImports(&next.Row, &old.Row)) > 0
 	case edit != 0:
 		return edit > 0
-	case o.Via == ViaCreate || !o.At.After(old.SeenAt()):
+	case o.Via == ViaCreate || !o.At.After(old.seenAt()):
 		return false // However late it is received, a creation is the first version.
 	case next.Content == "" && old.Content != "":
 		return false // Discord blanks content for a bot that lacks the intent.

@@ -96,7 +96,7 @@ func (w *Writer) supersede(old *Stored, next *message.Row) error {
 		}
 	}
 	if old.checkedAt.IsZero() && old.Origin == message.Collected {
-		w.sighted(old, old.SeenAt(), true) // updated_at is about to stop being the fence.
+		w.sighted(old, old.seenAt(), true) // updated_at is about to stop being the fence.
 	}
 	return w.retireVectors(&old.Row, next)
 }
