@@ -66,3 +66,34 @@ func TestWithNoPolicyOnlyATombstoneDenies(t *testing.T) {
 	e.Expect("excluded excluded", admitScopes)
 	e.Expect("kept|NULL", `SELECT content, deleted_at FROM messages`)
 }
+
+func TestTheFlagThenTheEnvironmentThenTheDataFolderNamesTheArchive(t *testing.T) {
+	t.Parallel()
+	e := pipetest.New(t)
+	e = e.With("XDG_DATA_HOME", e.Path("data"))
+	paths := []string{e.Path("flag.db"), e.DB, e.Path("data/guildpipe/archive.db")}
+	for i, load := range []func() pipetest.Result{
+		func() pipetest.Result { return e.Run("load", "--db", paths[0]) },
+		func() pipetest.Result { return e.Run("load") },
+		func() pipetest.Result { return e.With("GUILDPIPE_DB", "").Run("load") },
+	} {
+		load().OK()
+		for j, path := range paths {
+			if _, err := os.Stat(path); (err == nil) != (j <= i) {
+				t.Errorf("after load %d: %s: %v", i, path, err)
+			}
+		}
+	}
+}
+
+func TestEveryCommandHasHelpWithExamplesAVersionAndCompletion(t *testing.T) {
+	t.Parallel()
+	e := pipetest.New(t)
+	for name := range strings.FieldsSeq("crawl admit project load repair snapshot merge query") {
+		if help := e.Run(name, "--help").OK().Quiet().Stdout; !strings.Contains(strings.ToLower(help), "example") {
+			t.Errorf("%s --help shows no example", name)
+		}
+		e.Run(name, "--version").OK().Prints(name + " (guildpipe) ")
+		e.Run(name, "--completion=bash").OK().Prints("complete", name)
+	}
+}
