@@ -75,6 +75,9 @@ func newModel(t *testing.T, seed uint64) *model {
 }
 
 func (m *model) play() {
+	if m.oneIn(3) { // Damage to the first reading of a history is what no other run hides.
+		m.save()
+	}
 	for range 7 {
 		if m.oneIn(3) {
 			m.misbehave()
@@ -199,14 +202,14 @@ func (m *model) endTail(mustKill bool) {
 }
 
 // save writes a stream to be loaded later: whole, cut short, less one record, or
-// with a message filtered out of its page.
+// with one author filtered out of its pages.
 func (m *model) save() {
 	p := m.launch(pipetest.Cmd("crawl"), pipetest.Cmd("project"))
 	m.meanwhile()
 	result := p.Wait()
 	m.reap(result)
 	stream, share := result.Stdout, m.rng.Float64()
-	filtered := modelOneOf(m.modelWorld, m.messages...).ID
+	filtered := modelOneOf(m.modelWorld, m.authors...).ID
 	switch m.rng.IntN(4) {
 	case 0:
 		stream = stream[:int(share*float64(len(stream)))]
@@ -220,13 +223,15 @@ func (m *model) save() {
 		m.notef("filter out %s", filtered)
 		stream = modelWithout(stream, filtered)
 	}
-	m.streams = append(m.streams, stream)
+	if m.streams = append(m.streams, stream); m.oneIn(2) {
+		m.loadSaved()
+	}
 }
 
-func modelWithout(stream string, id snowflake.ID) string {
+func modelWithout(stream string, author snowflake.ID) string {
 	for line := range strings.Lines(stream) {
 		if page := gjson.Get(line, "raw"); gjson.Get(line, "record").Str == "page" {
-			stream = strings.Replace(stream, page.Raw, page.Get(`#(id!="`+string(id)+`")#`).Raw, 1)
+			stream = strings.Replace(stream, page.Raw, page.Get(`#(author.id!="`+string(author)+`")#`).Raw, 1)
 		}
 	}
 	return stream
