@@ -188,3 +188,20 @@ func TestMergeCannotMoveExposeOrFreezeCollectedRows(t *testing.T) {
 		t.Errorf("the crawl did not restore the channels: %s", names)
 	}
 }
+
+func TestALateStreamDoesNotReopenAChannelThatAMergeClosed(t *testing.T) {
+	t.Parallel()
+	reader := pipetest.New(t)
+	general := reader.Discord.AddGuild("Lab").Text("general")
+	general.Post("zebra")
+	late := reader.Run("crawl").OK().Stdout
+	reader.Sync().OK()
+	general.SetPublic(false)
+	publisher := reader.Another()
+	publisher.Sync().OK()
+	publisher.Run("snapshot", "pub").OK()
+	reader.Run("merge", publisher.Path("pub")).OK()
+	const overwrites = `SELECT raw_json -> 'permission_overwrites' FROM channels`
+	reader.Load(late).OK()
+	reader.Expect(publisher.Value(overwrites), overwrites)
+}

@@ -22,8 +22,10 @@ type Channel struct {
 	Policy    string // the hash of the policy that decided Scope
 	DeletedAt time.Time
 	Origin    message.Origin
-	// SeenAt is when it was last observed or, for a tombstone, deleted.
+	// SeenAt is when the API last showed it or, for a tombstone, deleted it.
 	SeenAt time.Time
+
+	datedAt time.Time // of the latest observation, an import's too
 }
 
 // Node returns what the scope rule needs.
@@ -49,19 +51,19 @@ func GetChannel(tx *db.Tx, id snowflake.ID) (*Channel, error) {
 func channelsWhere(tx *db.Tx, where string, args ...any) ([]*Channel, error) {
 	var list []*Channel
 	err := tx.Get(`SELECT c.raw_json, c.id, c.guild_id, coalesce(nullif(c.parent_id, ''), c.thread_parent_id), c.kind, c.name, c.topic,
-			c.is_nsfw != 0, c.is_archived != 0, c.collection_scope, c.scope_policy, c.deleted_at, coalesce(o.origin, 0), k.checked_at
+			c.is_nsfw != 0, c.is_archived != 0, c.collection_scope, c.scope_policy, c.deleted_at, coalesce(o.origin, 0), k.succeeded_at, k.checked_at
 		FROM channels c
 		LEFT JOIN guildpipe_origins o ON o.table_name = 'channels' AND o.row_key = '["' || c.id || '"]'
 		LEFT JOIN entity_checks k ON k.table_name = 'channels' AND k.row_key = '["' || c.id || '"]' AND k.check_kind = 'observed' `+where, args...).
 		Each(func(rows *sql.Rows) error {
 			c := &Channel{}
-			var deleted, seen string
+			var deleted, seen, dated string
 			err := rows.Scan(&c.Raw, &c.ID, &c.GuildID, db.Text(&c.ParentID), &c.Kind, &c.Name, db.Text(&c.Topic),
-				&c.NSFW, &c.Archived, &c.Scope, &c.Policy, db.Text(&deleted), &c.Origin, db.Text(&seen))
+				&c.NSFW, &c.Archived, &c.Scope, &c.Policy, db.Text(&deleted), &c.Origin, db.Text(&seen), db.Text(&dated))
 			raw, _ := channel.Parse(c.Raw, c.GuildID) // Another program's raw JSON may lack an id.
 			c.Position, c.Locked, c.ArchivedAt, c.LastMessageID, c.Obfuscated = raw.Position, raw.Locked, raw.ArchivedAt, raw.LastMessageID, raw.Obfuscated
 			c.Kind, c.DeletedAt = c.Kind.Canonical(), deletionTime(deleted)
-			c.SeenAt = latest(stamp.Parse(seen), c.DeletedAt)
+			c.SeenAt, c.datedAt = latest(stamp.Parse(seen), c.DeletedAt), stamp.Parse(dated)
 			list = append(list, c)
 			return err
 		})

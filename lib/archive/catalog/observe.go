@@ -21,23 +21,23 @@ type Observation struct {
 // returns old itself if the observation does not count. The sources foresee
 // with it what load will commit.
 func (o Observation) Onto(old *Channel) *Channel {
-	next := &Channel{Channel: o.Channel, SeenAt: o.At}
+	next := &Channel{Channel: o.Channel, SeenAt: o.At, datedAt: o.At}
 	if o.Obfuscated {
 		next.Name = "" // A placeholder, not its name.
 	}
 	switch {
 	case old == nil && o.Imported:
-		next.Origin = message.Imported
+		next.Origin, next.SeenAt = message.Imported, time.Time{}
 	case old == nil && o.Deleted:
 		next.DeletedAt = o.At
 	case old == nil:
 	case o.Imported:
 		return o.fill(old)
-	case o.At.Before(old.SeenAt) && (old.Origin != message.Imported || !old.DeletedAt.IsZero()), o.At.Equal(old.DeletedAt):
+	case o.At.Before(old.SeenAt), o.At.Equal(old.DeletedAt):
 		return old
 	case o.Deleted: // The event may be a stub, so the metadata stays.
 		kept := *old
-		kept.DeletedAt, kept.SeenAt = cmp.Or(old.DeletedAt, o.At), o.At
+		kept.DeletedAt, kept.SeenAt, kept.datedAt = cmp.Or(old.DeletedAt, o.At), o.At, o.At
 		return &kept
 	case o.Obfuscated && !old.Obfuscated:
 		return old
@@ -57,8 +57,8 @@ func (o Observation) fill(old *Channel) *Channel {
 	}
 	next := *old
 	first, second := old.Channel, o.Channel
-	if imported && o.At.After(old.SeenAt) {
-		first, second, next.SeenAt = second, first, o.At
+	if imported && o.At.After(old.datedAt) {
+		first, second, next.datedAt = second, first, o.At
 	}
 	next.Name, next.Topic, next.GuildID = cmp.Or(first.Name, second.Name), cmp.Or(first.Topic, second.Topic), cmp.Or(old.GuildID, o.GuildID)
 	if !old.Kind.Known() {

@@ -47,8 +47,8 @@ func (w *Writer) ObserveChannel(o Observation) (bool, error) {
 	row := state.RowOf(state.Channels, o.ID)
 	moved := old == nil || old.Node() != next.Node()
 	changed := moved || old.Origin != next.Origin || old.Name != next.Name || old.Topic != next.Topic || !jsontext.Equal(old.Raw, next.Raw)
-	if old == nil || !next.SeenAt.Equal(old.SeenAt) {
-		err = state.SetChecks(w.tx, row.Sighting(next.SeenAt, changed))
+	if old == nil || !next.SeenAt.Equal(old.SeenAt) || !next.datedAt.Equal(old.datedAt) {
+		err = w.sighted(row, next.datedAt, changed, o.Imported)
 	}
 	if err != nil || !changed {
 		return false, err

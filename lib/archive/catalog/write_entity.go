@@ -76,9 +76,8 @@ func (w *Writer) observeEntity(row state.Row, old *entity, u Update, put func(en
 		if err == nil {
 			was, err = row.Origin(w.tx)
 		}
-		overrules := was == message.Imported && !u.Imported && old.deletedAt.IsZero() // No import makes a tombstone.
-		stale := u.At.Before(check.At) || !u.At.After(old.deletedAt) || u.Imported && !u.At.After(check.At)
-		if err != nil || u.Imported && (was != message.Imported || !old.deletedAt.IsZero()) || stale && !overrules {
+		stale := u.At.Before(check.SucceededAt) || !u.At.After(old.deletedAt) || u.Imported && !u.At.After(check.At)
+		if err != nil || u.Imported && (was != message.Imported || !old.deletedAt.IsZero()) || stale {
 			return false, err
 		}
 		switch {
@@ -91,7 +90,7 @@ func (w *Writer) observeEntity(row state.Row, old *entity, u Update, put func(en
 		}
 		changed = was != origin || !next.deletedAt.Equal(old.deletedAt) || !jsontext.Equal(old.raw, next.raw)
 	}
-	if err := state.SetChecks(w.tx, row.Sighting(u.At, changed)); err != nil || !changed {
+	if err := w.sighted(row, u.At, changed, u.Imported); err != nil || !changed {
 		return false, err
 	}
 	if origin != was {
@@ -100,4 +99,12 @@ func (w *Writer) observeEntity(row state.Row, old *entity, u Update, put func(en
 		}
 	}
 	return true, put(next)
+}
+
+// sighted records an observation. An import's is no success, so that it fences
+// other imports and never the API.
+func (w *Writer) sighted(row state.Row, at time.Time, changed, imported bool) error {
+	check := row.Sighting(at, changed)
+	check.Failed = imported
+	return state.SetChecks(w.tx, check)
 }

@@ -63,6 +63,8 @@ type Check struct {
 	At      time.Time
 	Outcome Outcome
 	Failed  bool // leaves succeeded_at as it was
+	// SucceededAt is read, not written.
+	SucceededAt time.Time
 }
 
 // Sighting returns the check for an observation of a row.
@@ -76,10 +78,10 @@ func (r Row) Sighting(at time.Time, changed bool) Check {
 // Observed returns the row's last observation. Its At is zero if there is none.
 func (r Row) Observed(tx *db.Tx) (Check, error) {
 	c := Check{Row: r, Kind: Observed}
-	var at string
-	_, err := tx.Get(`SELECT checked_at, outcome FROM entity_checks WHERE table_name = ? AND row_key = ? AND check_kind = 'observed'`,
-		string(r.Table), r.Key).Scan(&at, &c.Outcome)
-	c.At = stamp.Parse(at)
+	var at, succeeded string
+	_, err := tx.Get(`SELECT checked_at, succeeded_at, outcome FROM entity_checks WHERE table_name = ? AND row_key = ? AND check_kind = 'observed'`,
+		string(r.Table), r.Key).Scan(&at, db.Text(&succeeded), &c.Outcome)
+	c.At, c.SucceededAt = stamp.Parse(at), stamp.Parse(succeeded)
 	return c, err
 }
 
