@@ -38,8 +38,12 @@ type tally struct {
 func (t tally) rejected() bool { return t.messages.rejected+t.others.rejected > 0 }
 
 func (t tally) report(log *cmdline.Log, failures int) {
-	log.Infof("messages: %s", t.messages)
-	log.Infof("others: %s", t.others)
+	if t.messages.in+t.others.in == 0 { // One short line, so that a source's error stays in view.
+		log.Infof("nothing to store")
+	} else {
+		log.Infof("messages: %s", t.messages)
+		log.Infof("others: %s", t.others)
+	}
 	if t.ignored > 0 {
 		log.Infof("ignored %s of unknown types", display.Plural(t.ignored, "record"))
 	}
@@ -50,8 +54,9 @@ func (t tally) report(log *cmdline.Log, failures int) {
 
 // progress is the bar on a terminal. It follows the source's own estimate.
 type progress struct {
-	out io.Writer // nil if there is no terminal
-	bar *progressbar.ProgressBar
+	out       io.Writer // nil if there is no terminal
+	bar       *progressbar.ProgressBar
+	estimated bool // the bar is no spinner
 }
 
 func (p *progress) show(done float64, messages int) {
@@ -59,11 +64,12 @@ func (p *progress) show(done float64, messages int) {
 	if p.out == nil || messages == 0 {
 		return
 	}
-	if p.bar == nil {
-		total := -1 // A spinner, for a source that makes no estimate.
-		if done > 0 {
+	if p.bar == nil || done > 0 && !p.estimated {
+		total := -1 // A spinner, until the source makes an estimate.
+		if p.estimated = done > 0; p.estimated {
 			total = steps
 		}
+		p.finish()
 		p.bar = progressbar.NewOptions(total, progressbar.OptionSetWriter(p.out), progressbar.OptionSetWidth(20),
 			progressbar.OptionSetPredictTime(true), progressbar.OptionClearOnFinish(), progressbar.OptionSetSpinnerChangeInterval(0))
 	}
