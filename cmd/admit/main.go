@@ -22,12 +22,12 @@ Denied content becomes an outcome record that holds ids only.
 
 Examples:
   crawl | admit | project | load
-  admit policy exclude 123456789012345678 voice`,
+  admit policy exclude CHANNEL_ID voice`,
 		Flags:    []cli.Flag{cmdline.DBFlag(), cmdline.VerboseFlag()},
 		Commands: []*cli.Command{policyCommand()},
 		Action: func(c *cli.Context) error {
 			scope := gate.New(cmdline.DBPath(c))
-			in := stream.Input{Files: c.Args().Slice(), Stdin: c.App.Reader, Warnf: cmdline.NewLog(c).Warnf}
+			in := stream.Input{Files: c.Args().Slice(), Stdin: cmdline.Stdin(c), Warnf: cmdline.NewLog(c).Warnf}
 			bad, err := admit.Run(c.Context, scope, in, c.App.Writer)
 			return cmdline.Finish(bad > 0, errors.Join(err, scope.Close()))
 		},

@@ -20,17 +20,17 @@ there, and decides every channel again at once. It never deletes what is stored.
 
 Examples:
   admit policy
-  admit policy exclude 123456789012345678 thread_private
+  admit policy exclude CHANNEL_ID thread_private
   admit policy remove thread_private`,
 		Flags:  []cli.Flag{&cli.StringFlag{Name: "format", Usage: "write `FORMAT`: table, ndjson or csv", DefaultText: "table on a terminal, else ndjson"}},
 		Action: show,
 		Subcommands: []*cli.Command{
-			addCommand("exclude", "ID|KIND...", "collect nothing in these categories, channels or threads, or kinds of them", "123456789012345678 voice"),
-			addCommand("include-category", "ID...", "collect nothing outside these categories", "123456789012345678"),
-			addCommand("withhold", "ID...", "keep users, channels with all under them, or messages out of every publication", "123456789012345678"),
+			addCommand("exclude", "ID|KIND...", "collect nothing in these categories, channels or threads, or kinds of them", "CHANNEL_ID voice"),
+			addCommand("include-category", "ID...", "collect nothing outside these categories", "CATEGORY_ID"),
+			addCommand("withhold", "ID...", "keep users, channels with all under them, or messages out of every publication", "USER_ID"),
 			{
 				Name: "remove", ArgsUsage: "[RULE] ID|KIND...", Usage: "take entries out of the policy", Action: remove,
-				Description: "Examples:\n  admit policy remove voice\n  admit policy remove withhold 123456789012345678",
+				Description: "Examples:\n  admit policy remove voice\n  admit policy remove withhold USER_ID",
 			},
 		},
 	}

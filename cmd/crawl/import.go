@@ -26,7 +26,7 @@ lacks, and is never published as public. Limits: 8 MiB a message, 8 GiB a ZIP en
 
 Examples:
   crawl files exports/ package.zip | admit | project | load
-  crawl files --assume-guild 1180000000000000000 page.json | admit | project | load`,
+  crawl files --assume-guild GUILD_ID page.json | admit | project | load`,
 		Flags: importFlags(),
 		Action: importAction(func(c *cli.Context, options importer.Options) error {
 			if c.NArg() == 0 {
@@ -48,7 +48,7 @@ the guild @me, which is never published.
 
 Examples:
   crawl desktop | admit | project | load
-  crawl desktop --guild 1180000000000000000 ~/old-laptop/discord | admit | project | load`,
+  crawl desktop --guild GUILD_ID ~/old-laptop/discord | admit | project | load`,
 		Flags: importFlags(),
 		Action: importAction(func(c *cli.Context, options importer.Options) error {
 			if c.NArg() > 1 {

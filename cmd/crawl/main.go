@@ -22,7 +22,7 @@ The bot token comes from DISCORD_BOT_TOKEN or --token-file.
 
 Examples:
   crawl | admit | project | load
-  crawl --channel 1180000000000000001 --since 30d | admit | project | load
+  crawl --channel CHANNEL_ID --since 30d | admit | project | load
   crawl --recheck all | admit | project | load
   crawl --catalog-only | jq -r 'select(.record == "channel").raw.name'`,
 		Flags:  crawl.Flags(),

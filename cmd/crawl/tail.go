@@ -21,7 +21,7 @@ every new Gateway session, and at intervals. An archive takes one tail at a time
 
 Examples:
   crawl tail | admit | project | load
-  crawl tail --guild 1180000000000000001 --for 55m | admit | project | load
+  crawl tail --guild GUILD_ID --for 55m | admit | project | load
   crawl tail --since 1h | jq -r 'select(.event == "MESSAGE_CREATE").raw.content'`,
 		Flags: append([]cli.Flag{
 			&cli.StringFlag{Name: "for", Usage: "stop listening after `DURATION`, and end once the catch-up under way has", DefaultText: "until stopped"},

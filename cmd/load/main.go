@@ -22,7 +22,7 @@ may be cut, repeated or loaded late. It also takes bare messages and messages ro
 Examples:
   crawl | admit | project | load
   load monday.ndjson.zst tuesday.ndjson.zst
-  project saved.json | load --guild 123456789012345678`,
+  project saved.json | load --guild GUILD_ID`,
 		Flags: []cli.Flag{
 			cmdline.DBFlag(), cmdline.VerboseFlag(),
 			&cli.StringFlag{Name: "guild", Usage: "the guild `ID` of bare messages whose channel is not in the archive"},
@@ -41,6 +41,6 @@ func run(c *cli.Context) (err error) {
 			return cmdline.Usagef("--guild: %w", err)
 		}
 	}
-	in := stream.Input{Files: c.Args().Slice(), Stdin: c.App.Reader, Warnf: options.Log.Warnf}
+	in := stream.Input{Files: c.Args().Slice(), Stdin: cmdline.Stdin(c), Warnf: options.Log.Warnf}
 	return cmdline.Finish(load.Run(c.Context, in, options))
 }

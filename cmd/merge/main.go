@@ -56,7 +56,7 @@ func run(c *cli.Context) (err error) {
 	}
 	switch {
 	case errors.Is(err, merge.ErrNeedsReplace):
-		return cmdline.WithCode(err, cmdline.NeedsReplace)
+		return cmdline.WithCode(err, cmdline.StartOver)
 	case err != nil:
 		return err
 	case options.DryRun:

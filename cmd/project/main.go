@@ -40,7 +40,7 @@ func run(c *cli.Context) error {
 	if err != nil {
 		return cmdline.Usagef("--format: %w", err)
 	}
-	in := stream.Input{Files: c.Args().Slice(), Stdin: c.App.Reader, Warnf: cmdline.NewLog(c).Warnf}
+	in := stream.Input{Files: c.Args().Slice(), Stdin: cmdline.Stdin(c), Warnf: cmdline.NewLog(c).Warnf}
 	var rejected int
 	if len(kinds) == 0 && format == project.NDJSON {
 		rejected, err = project.Run(c.Context, in, c.App.Writer)

@@ -51,7 +51,7 @@ func runChanges(c *cli.Context) (err error) {
 	}
 	err = read(c, func(r *query.Reader) error { return r.Changes(c.Context, request) })
 	if errors.Is(err, feed.ErrStartOver) {
-		return cmdline.WithCode(fmt.Errorf("%w; start over with a full copy, by leaving out --after or adding --restart", err), cmdline.NeedsReplace)
+		return cmdline.WithCode(fmt.Errorf("%w; start over with a full copy, by leaving out --after or adding --restart", err), cmdline.StartOver)
 	}
 	return err
 }

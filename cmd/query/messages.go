@@ -15,8 +15,8 @@ The NDJSON is rows of the messages table, which project and load accept.
 
 Examples:
   query messages --channel general --since yesterday
-  query messages --history 1190000000000000000
-  query messages --guild 'My Server' | load --db copy.db`,
+  query messages --history MESSAGE_ID
+  query messages --guild GUILD_ID | load --db copy.db`,
 		Flags: filterFlags(
 			countFlag("limit", "n", "list at most `N` messages; 0 for all", 0),
 			switchFlag("reverse", "newest first"),

@@ -25,7 +25,7 @@ Examples:
   query search '"out of memory"' --has file --context 2
   query search 'deploy*' -staging --author alice --since 7d
   query search 会議 --rank
-  query search --semantic late release --url http://localhost:11434 --model NAME`,
+  query search --semantic late release --url http://localhost:11434 --model nomic-embed-text`,
 		Flags: append(filterFlags(
 			countFlag("limit", "n", "show at most `N` hits; 0 for all", 20),
 			countFlag("context", "C", "show `N` messages before and after each hit", 0),

@@ -23,8 +23,8 @@ Direct messages, and whatever "admit policy withhold" names, never go.
 Examples:
   snapshot --public-only --dry-run pub
   snapshot --public-only pub
-  snapshot --public-only --guild 812345678901234567 pub
-  snapshot /mnt/backup/discord`,
+  snapshot --public-only --guild GUILD_ID pub
+  snapshot staff-only`,
 		Flags: []cli.Flag{
 			toggle("public-only", "publish only what @everyone can read, cut to known fields"),
 			&cli.StringSliceFlag{Name: "guild", Usage: "publish the guild with this `ID`; repeat for more"},

@@ -10,16 +10,17 @@ type Code int
 
 // The exit codes.
 const (
-	Done         Code = 0
-	Failed       Code = 1
-	Usage        Code = 2
-	Degraded     Code = 3
-	NeedsReplace Code = 4
-	Interrupted  Code = 130
+	Done        Code = 0
+	Failed      Code = 1
+	Usage       Code = 2
+	Degraded    Code = 3
+	StartOver   Code = 4
+	Interrupted Code = 130
 )
 
 const exitCodes = `Exit status: 0 done, 1 failed, 2 usage, 3 finished but something was rejected or
-recorded as a failure, 4 merge needs --replace, 130 interrupted.`
+recorded as a failure, or a check failed, 4 start over (merge needs --replace, or
+query changes a full copy), 130 interrupted.`
 
 // ErrDegraded ends a command with exit status 3. Returned bare, it prints
 // nothing, for a command that has already said what went wrong.

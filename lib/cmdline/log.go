@@ -31,6 +31,15 @@ func IsTerminal[T any](stream T) bool {
 	return ok && term.IsTerminal(int(file.Fd()))
 }
 
+// Stdin returns a filter's standard input. If the filter is about to wait for
+// a keyboard it says so, since that looks like a hang.
+func Stdin(c *cli.Context) io.Reader {
+	if c.NArg() == 0 && IsTerminal(c.App.Reader) {
+		NewLog(c).Warnf("reading the keyboard until Ctrl-D; pipe in a stream, or name a file")
+	}
+	return c.App.Reader
+}
+
 // Terminal returns stderr if it can show a progress bar, else nil.
 func (l *Log) Terminal() io.Writer {
 	if l == nil || !l.terminal || os.Getenv("TERM") == "dumb" {

@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/signal"
 	"runtime/debug"
+	"strings"
 	"syscall"
 
 	"github.com/urfave/cli/v2"
@@ -28,6 +29,8 @@ func Main(app *cli.App) {
 // Run runs app with args, prints its error if any, and returns the exit code.
 func Run(ctx context.Context, app *cli.App, args []string) Code {
 	prepare(app)
+	chosen := app.Name
+	eachCommand(app.Commands, func(command *cli.Command) { noteChoice(command, &chosen) })
 	args, err := gatherFlags(app, args)
 	if err == nil {
 		err = app.RunContext(ctx, args)
@@ -39,7 +42,7 @@ func Run(ctx context.Context, app *cli.App, args []string) Code {
 	log := &Log{name: app.Name, out: app.ErrWriter}
 	switch {
 	case code == Usage:
-		log.Warnf("%v (see %s --help)", err, app.Name)
+		log.Warnf("%v (see %s --help)", err, chosen)
 	case err != nil && err != ErrDegraded: //nolint:errorlint // Only the bare value has nothing to add.
 		log.Warnf("%v", err)
 	}
@@ -61,13 +64,27 @@ func prepare(app *cli.App) {
 	app.Description += "\n\n" + exitCodes
 	app.Flags = append(app.Flags, completionFlag(), manualFlag())
 	app.Action = describeOr(app, orUsage(app.Action))
+	cli.HelpPrinter = printHelp
 	cli.VersionFlag = &cli.BoolFlag{Name: "version", Usage: "print the version", DisableDefaultText: true}
 	cli.VersionPrinter = func(c *cli.Context) { _, _ = fmt.Fprintf(c.App.Writer, "%s (guildpipe) %s\n", c.App.Name, Version) }
 	eachCommand(app.Commands, func(command *cli.Command) {
-		command.OnUsageError = usageError
 		command.HideHelpCommand = true
 		command.Action = orUsage(command.Action)
 	})
+}
+
+// noteChoice makes a subcommand leave its full name in chosen when it runs or
+// its flags are wrong, so that a mistake points to the help that explains it.
+func noteChoice(command *cli.Command, chosen *string) {
+	action := command.Action
+	command.Action = func(c *cli.Context) error {
+		*chosen = command.HelpName
+		return action(c)
+	}
+	command.OnUsageError = func(c *cli.Context, err error, sub bool) error {
+		*chosen = command.HelpName
+		return usageError(c, err, sub)
+	}
 }
 
 func eachCommand(commands []*cli.Command, fn func(*cli.Command)) {
@@ -90,9 +107,9 @@ func orUsage(action cli.ActionFunc) cli.ActionFunc {
 			names = append(names, command.Name)
 		}
 		if c.NArg() > 0 {
-			return Usagef("%q is not a subcommand; choose from %v", c.Args().First(), names)
+			return Usagef("%q is not a subcommand; choose from %s", c.Args().First(), strings.Join(names, ", "))
 		}
-		return Usagef("name a subcommand: %v", names)
+		return Usagef("name a subcommand: %s", strings.Join(names, ", "))
 	}
 }
 

@@ -76,14 +76,14 @@ func token(path string) (string, error) {
 			if named, ok := errors.AsType[*fs.PathError](err); ok {
 				err = named.Err
 			}
-			return "", fmt.Errorf("cannot read the file that --token-file names: %w", err)
+			return "", fmt.Errorf("cannot read the file that --token-file or GUILDPIPE_TOKEN_FILE names: %w", err)
 		}
 		origin = "the token file"
 	}
 	text = strings.TrimSpace(strings.TrimPrefix(strings.TrimSpace(text), "Bot "))
 	switch {
 	case text == "" && path == "":
-		return "", errors.New("no bot token; set " + tokenVariable + " or give --token-file")
+		return "", errors.New("no bot token; set " + tokenVariable + ", or name a file by --token-file or GUILDPIPE_TOKEN_FILE")
 	case text == "":
 		return "", errors.New("the token file is empty; put the bot token in it")
 	case strings.HasPrefix(text, "Bearer "):

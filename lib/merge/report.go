@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"guildpipe/lib/archive/merged"
+	"guildpipe/lib/display"
 	"guildpipe/lib/publication"
 )
 
@@ -27,10 +28,11 @@ func (r *Report) Summary() []string {
 	}
 	lines := []string{head}
 	for _, c := range r.Tables {
-		lines = append(lines, fmt.Sprintf("%s: %d added, %d changed, %d withdrawn", c.Table, c.Added, c.Changed, c.Withdrawn))
+		lines = append(lines, fmt.Sprintf("%s: %s added, %s changed, %s withdrawn",
+			c.Table, display.Count(c.Added), display.Count(c.Changed), display.Count(c.Withdrawn)))
 	}
 	if r.Skipped > 0 {
-		lines = append(lines, fmt.Sprintf("%d rows kept out by this archive's policy", r.Skipped))
+		lines = append(lines, display.Count(r.Skipped)+" rows kept out by this archive's policy")
 	}
 	if len(r.Tables) == 0 {
 		lines = append(lines, "no row changes")
