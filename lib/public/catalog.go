@@ -57,7 +57,8 @@ type Channel struct {
 	// unavailable or missing mark, however old.
 	Allowed, Deleted, Unavailable, PrivateThread, NSFW bool
 	// StarterAuthor and StarterGone describe the message that shares a thread's
-	// id, and may have named it. Gone is deleted or missing.
+	// id, and may have named it. Gone is deleted or missing. The author need only be
+	// given while something is withheld.
 	StarterAuthor snowflake.ID
 	StarterGone   bool
 

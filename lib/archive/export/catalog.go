@@ -50,12 +50,15 @@ func Guilds(tx *db.Tx) (*public.Catalog, error) {
 	return c, err
 }
 
+// readChannels reads a thread's first message only if that is deleted or its author
+// may be withheld, since each one lies on a page of its own.
 func readChannels(tx *db.Tx, into *public.Catalog) error {
 	query := `SELECT t.id, t.guild_id, t.parent_id, t.thread_parent_id, t.kind, t.name, t.raw_json, ` + originOf(publication.Channels, "t.id") + `,
 			t.collection_scope = 'allowed', coalesce(t.deleted_at, '') <> '', t.is_private_thread <> 0, t.is_nsfw <> 0,
 			EXISTS (SELECT 1 FROM sync_state WHERE scope = 'channel:' || t.id || ':' || ?) OR ` + isMissing(publication.Channels, "t.id") + `,
 			s.author_id, ` + sourceState("t.id") + ` IS NOT NULL
-		FROM channels t LEFT JOIN messages s ON s.id = t.id`
+		FROM channels t LEFT JOIN messages s ON s.id = CASE WHEN ? OR EXISTS (SELECT 1 FROM messages INDEXED BY guildpipe_messages_deleted
+			WHERE CAST(id AS INTEGER) = CAST(t.id AS INTEGER) AND deleted_at IS NOT NULL) THEN t.id END`
 	var (
 		c   public.Channel
 		raw string
@@ -64,7 +67,7 @@ func readChannels(tx *db.Tx, into *public.Catalog) error {
 		db.Text(&c.ID), db.Text(&c.GuildID), db.Text(&c.ParentID), db.Text(&c.ThreadParentID), db.Text(&c.Kind), &c.Name, &raw, &c.Origin,
 		&c.Allowed, &c.Deleted, &c.PrivateThread, &c.NSFW, &c.Unavailable, db.Text(&c.StarterAuthor), &c.StarterGone,
 	}
-	return tx.Get(query, string(statekey.Unavailable)).Each(func(rows *sql.Rows) error {
+	return tx.Get(query, string(statekey.Unavailable), len(into.Withheld) > 0).Each(func(rows *sql.Rows) error {
 		err := rows.Scan(dest...)
 		into.Add(c, raw)
 		return err
