@@ -41,7 +41,8 @@ func snapshotUnpacked(e *pipetest.Env, dir, prefix string) string {
 
 func snapshotHolds(e *pipetest.Env, dir string, present, absent []string) {
 	e.T.Helper()
-	all := snapshotUnpacked(e, dir, "")
+	publisher := gjson.Get(e.ReadFile(path.Join(dir, "manifest.json")), "guildpipe.publisher").Str
+	all := strings.ReplaceAll(snapshotUnpacked(e, dir, ""), publisher, "") // Its random letters may spell a short word.
 	for _, word := range present {
 		if !strings.Contains(all, word) {
 			e.T.Errorf("%s lacks %q", dir, word)
