@@ -118,7 +118,7 @@ func TestAdoptingClearsWhatAnotherProgramPublished(t *testing.T) {
 	e.Run("snapshot", "--public-only", "mine").Exit(1).Says("no manifest")
 	e.ReadFile("mine/tables/old")
 	e.Run("snapshot", "--public-only", "pub").Exit(1).Says("another publisher")
-	e.Run("snapshot", "--public-only", "--adopt", "pub").OK().Quiet()
+	e.Run("snapshot", "--public-only", "--adopt", "pub").OK().Says("README.md")
 	snapshotHolds(e, "pub", []string{"for everyone", "welcome"}, []string{"zqsecret"})
 	snapshotFolder(e, "pub/media")
 	e.Run("snapshot", "--public-only", "pub").OK().Says("media is not part of the publication")
