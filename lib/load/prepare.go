@@ -84,9 +84,9 @@ func read(o *messages.Observation, r *stream.Record, object string, projection *
 		return fmt.Errorf("message %s is of channel %s, not %s", o.ID, o.ChannelID, r.ChannelID)
 	}
 	if projection != nil && r.Import != message.Desktop {
-		messages.Project(&o.Row, *projection)
+		o.SetText(*projection)
 	} else {
-		messages.LeaveUnprojected(&o.Row)
+		o.LeaveUnprojected()
 	}
 	return nil
 }
@@ -113,9 +113,9 @@ func readRow(o *messages.Observation, object string) (err error) {
 	o.Message = m
 	o.GuildID, o.DeletedAt = cmp.Or(row.GuildID, m.GuildID), row.DeletedAt
 	if row.TextVersion == text.Version {
-		messages.Project(&o.Row, text.Project(row.Raw, o.Carried))
+		o.SetText(text.Project(row.Raw, o.Carried))
 	} else {
-		messages.LeaveUnprojected(&o.Row)
+		o.LeaveUnprojected()
 	}
 	return nil
 }

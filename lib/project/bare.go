@@ -44,7 +44,7 @@ func rowOfMessage(object string) (message.Row, error) {
 	// Bare data has no time of observation. This is the earliest that it can
 	// have been, and the same on every run.
 	m.UpdatedAt = cmp.Or(m.EditedAt, m.CreatedAt)
-	setText(&m.Row, text.Project(object, nil))
+	m.SetText(text.Project(object, nil))
 	return m.Row, nil
 }
 
@@ -56,11 +56,7 @@ func reproject(row *message.Row) error {
 	}
 	parts, err := text.ParseParts(row.Parts)
 	if err == nil {
-		setText(row, text.Project(row.Raw, text.Extracted(parts)))
+		row.SetText(text.Project(row.Raw, text.Extracted(parts)))
 	}
 	return err
-}
-
-func setText(row *message.Row, projection text.Projection) {
-	row.Parts, row.Normalized, row.TextVersion = projection.Parts, projection.Normalized, text.Version
 }

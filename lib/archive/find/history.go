@@ -34,9 +34,9 @@ func Versions(tx *db.Tx, row *message.Row) ([]*message.Row, error) {
 		if err != nil || m.Partial || m.ID != row.ID || same(row) || slices.ContainsFunc(versions, same) {
 			continue // A late link preview or a new reaction is no edit.
 		}
-		old, projection := &m.Row, text.Project(e.payload, nil)
+		old := &m.Row
 		old.GuildID, old.UpdatedAt = row.GuildID, e.at
-		old.Parts, old.Normalized, old.TextVersion = projection.Parts, projection.Normalized, text.Version
+		old.SetText(text.Project(e.payload, nil))
 		versions = append(versions, old)
 	}
 	slices.SortStableFunc(versions, func(a, b *message.Row) int { return stamp.Parse(a.EditedAt).Compare(stamp.Parse(b.EditedAt)) })

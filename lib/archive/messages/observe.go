@@ -180,22 +180,12 @@ func (w *Writer) revise(old *Stored, next *message.Message, origin message.Origi
 	row := next.Row
 	row.DeletedAt, row.UpdatedAt = old.DeletedAt, old.UpdatedAt
 	if project {
-		Project(&row, text.Project(row.Raw, extracted))
+		row.SetText(text.Project(row.Raw, extracted))
 	} else if replaced {
-		LeaveUnprojected(&row)
+		row.LeaveUnprojected()
 	}
 	if !changed && !attempted && row == old.Row {
 		return false, nil
 	}
 	return true, w.Update(old, &row, origin)
-}
-
-// Project gives a row its projection.
-func Project(row *message.Row, p text.Projection) {
-	row.Parts, row.Normalized, row.TextVersion = p.Parts, p.Normalized, text.Version
-}
-
-// LeaveUnprojected marks a row as waiting for text repair. Its own words can be found meanwhile.
-func LeaveUnprojected(row *message.Row) {
-	row.Parts, row.Normalized, row.TextVersion = message.NoParts, text.Clean(row.Content), 0
 }

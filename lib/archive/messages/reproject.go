@@ -19,7 +19,7 @@ type Reprojection struct {
 // so that it can run on another goroutine.
 func NewReprojection(old *Stored, p text.Projection) *Reprojection {
 	r := &Reprojection{old: old, next: old.Row}
-	Project(&r.next, p)
+	r.next.SetText(p)
 	r.before, r.after = indexTerms(&old.Row), indexTerms(&r.next)
 	return r
 }
