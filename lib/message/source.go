@@ -18,8 +18,28 @@ func (r *Row) Source() (Message, error) {
 		return Message{}, fmt.Errorf("raw_json is %w", err)
 	}
 	m, err := Parse(r.Raw)
-	if err == nil && (m.ID != r.ID || m.ChannelID != r.ChannelID || m.Content != r.Content) {
+	if err == nil && r.Departure(&m.Row) != "" {
 		err = errors.New("raw_json has another id, channel or content than its row")
 	}
 	return m, err
+}
+
+// Departure names the first of id, channel_id and content in which the row
+// differs from what was read out of its raw_json, or returns "".
+func (r *Row) Departure(source *Row) (column string) {
+	switch {
+	case source.ID != r.ID:
+		return "id"
+	case source.ChannelID != r.ChannelID:
+		return "channel_id"
+	case source.Content != r.Content:
+		return "content"
+	}
+	return ""
+}
+
+// InOtherGuild reports whether what was read out of the row's raw_json names
+// another guild. Discord leaves the guild out of most messages.
+func (r *Row) InOtherGuild(source *Row) bool {
+	return source.GuildID != "" && source.GuildID != r.GuildID
 }

@@ -59,14 +59,14 @@ func wrongColumn(row *message.Row) string {
 		return "raw_json is not valid JSON"
 	}
 	m, err := message.Parse(row.Raw)
-	switch {
+	switch column := row.Departure(&m.Row); {
 	case err != nil:
 		return "raw_json is not a message"
-	case m.ID != row.ID, m.ChannelID != row.ChannelID:
+	case column == "id", column == "channel_id":
 		return "raw_json is another message's"
-	case row.GuildID == "", m.GuildID != "" && m.GuildID != row.GuildID:
+	case row.GuildID == "", row.InOtherGuild(&m.Row):
 		return "guild_id is not the message's guild"
-	case m.Content != row.Content:
+	case column == "content":
 		return "content is not what raw_json says"
 	case m.AuthorID != row.AuthorID:
 		return "author_id is not what raw_json says"

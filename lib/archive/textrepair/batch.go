@@ -2,12 +2,8 @@ package textrepair
 
 import (
 	"database/sql"
-	"errors"
-	"fmt"
 	"strings"
 	"time"
-
-	"github.com/tidwall/gjson"
 
 	"guildpipe/lib/archive/agenda"
 	"guildpipe/lib/archive/db"
@@ -151,40 +147,6 @@ func (b *batch) project() {
 			m.reprojection, m.changed = messages.NewReprojection(m.stored, p), p.Normalized != row.Normalized
 		}
 	}
-}
-
-// checkSource fails unless a row's raw_json is the provider's object for that very row.
-func checkSource(row *message.Row) error {
-	if !gjson.Valid(row.Raw) || !gjson.Parse(row.Raw).IsObject() {
-		return errors.New("raw_json is not a JSON object")
-	}
-	var id, channel, guild, content gjson.Result
-	for key, value := range gjson.Parse(row.Raw).All() {
-		switch key.Str {
-		case "id":
-			id = value
-		case "channel_id":
-			channel = value
-		case "guild_id":
-			guild = value
-		case "content":
-			content = value
-		}
-	}
-	var field string
-	switch {
-	case id.String() != string(row.ID):
-		field = "id"
-	case channel.String() != string(row.ChannelID):
-		field = "channel_id"
-	case guild.String() != "" && guild.String() != string(row.GuildID):
-		field = "guild_id"
-	case content.Str != row.Content || content.Type != gjson.String && content.Type != gjson.Null:
-		field = "content"
-	default:
-		return nil
-	}
-	return fmt.Errorf("the %s in raw_json differs from the row's", field)
 }
 
 // yield gives way to what others have written since the batch was read. Their
