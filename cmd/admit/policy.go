@@ -5,7 +5,6 @@ import (
 
 	"guildpipe/lib/admit"
 	"guildpipe/lib/cmdline"
-	"guildpipe/lib/display"
 	"guildpipe/lib/scope"
 )
 
@@ -22,7 +21,7 @@ Examples:
   admit policy
   admit policy exclude CHANNEL_ID thread_private
   admit policy remove thread_private`,
-		Flags:  []cli.Flag{&cli.StringFlag{Name: "format", Usage: "write `FORMAT`: table, ndjson or csv", DefaultText: "table on a terminal, else ndjson"}},
+		Flags:  []cli.Flag{cmdline.FormatFlag("")},
 		Action: show,
 		Subcommands: []*cli.Command{
 			addCommand("exclude", "ID|KIND...", "collect nothing in these categories, channels or threads, or kinds of them", "CHANNEL_ID voice"),
@@ -71,10 +70,9 @@ func show(c *cli.Context) error {
 	if c.NArg() > 0 {
 		return cmdline.Usagef("%q is not exclude, include-category, withhold or remove", c.Args().First())
 	}
-	screen := display.ScreenOf(c.App.Writer)
-	format, err := display.ChooseFormat(c.String("format"), screen)
+	out, err := cmdline.Output(c)
 	if err != nil {
-		return cmdline.WithCode(err, cmdline.Usage)
+		return err
 	}
-	return admit.Show(c.Context, cmdline.DBPath(c), display.Output{Writer: c.App.Writer, Format: format, Screen: screen}, cmdline.NewLog(c))
+	return admit.Show(c.Context, cmdline.DBPath(c), out, cmdline.NewLog(c))
 }

@@ -26,8 +26,8 @@ Examples:
 		Flags: []cli.Flag{
 			&cli.StringFlag{Name: "after", Usage: "write only what has changed since `CURSOR`"},
 			&cli.StringSliceFlag{Name: "table", Usage: "write only the rows of `TABLE`; may be repeated"},
-			switchFlag("restart", "if the cursor cannot be continued, write a reset line and every row"),
-			switchFlag("head", "write only the present cursor"),
+			cmdline.Switch("restart", "if the cursor cannot be continued, write a reset line and every row"),
+			cmdline.Switch("head", "write only the present cursor"),
 		},
 		Action: runChanges,
 	}

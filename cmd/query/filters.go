@@ -12,10 +12,6 @@ import (
 	"guildpipe/lib/search"
 )
 
-func switchFlag(name, usage string) cli.Flag {
-	return &cli.BoolFlag{Name: name, Usage: usage, DisableDefaultText: true}
-}
-
 func guildFlag() cli.Flag {
 	return &cli.StringSliceFlag{Name: "guild", Usage: "only this `GUILD`, by name or id"}
 }
@@ -33,8 +29,8 @@ func filterFlags(more ...cli.Flag) []cli.Flag {
 		&cli.StringFlag{Name: "since", Usage: "from this `TIME` on: 2026-03-01, \"1 Mar 2026\", yesterday, 7d"},
 		&cli.StringFlag{Name: "until", Usage: "up to this `TIME`; a day, month or year is included whole"},
 		&cli.StringSliceFlag{Name: "has", Usage: "only with a `THING`: " + strings.Join(search.TraitNames, ", ")},
-		switchFlag("deleted", "include deleted messages"),
-		switchFlag("only-deleted", "only deleted messages"),
+		cmdline.Switch("deleted", "include deleted messages"),
+		cmdline.Switch("only-deleted", "only deleted messages"),
 	}, more...)
 }
 

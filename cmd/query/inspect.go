@@ -44,7 +44,7 @@ func channelsCommand() *cli.Command {
 Examples:
   query channels --no-threads
   query channels | jq -r 'select(.public) | .name'`,
-		Flags: []cli.Flag{guildFlag(), channelFlag(), switchFlag("no-threads", "leave threads out")},
+		Flags: []cli.Flag{guildFlag(), channelFlag(), cmdline.Switch("no-threads", "leave threads out")},
 		Action: func(c *cli.Context) error {
 			if err := cmdline.NoArguments(c); err != nil {
 				return err

@@ -9,7 +9,6 @@ import (
 
 	"guildpipe/lib/archive"
 	"guildpipe/lib/cmdline"
-	"guildpipe/lib/display"
 	"guildpipe/lib/query"
 )
 
@@ -26,7 +25,7 @@ Examples:
   query status --max-age 2h`,
 		Flags: []cli.Flag{
 			cmdline.DBFlag(),
-			&cli.StringFlag{Name: "format", Usage: "write `FORMAT`: table, ndjson or csv", DefaultText: "table on a terminal, else ndjson"},
+			cmdline.FormatFlag(""),
 			cmdline.VerboseFlag(),
 		},
 		DisableSliceFlagSeparator: true, // A name may hold a comma.
@@ -39,10 +38,10 @@ func commands() []*cli.Command {
 }
 
 // read runs fn with the archive open and the output chosen.
-func read(c *cli.Context, fn func(*query.Reader) error) (err error) {
-	out := display.Output{Writer: c.App.Writer, Screen: display.ScreenOf(c.App.Writer)}
-	if out.Format, err = display.ChooseFormat(c.String("format"), out.Screen); err != nil {
-		return cmdline.Usagef("--format: %w", err)
+func read(c *cli.Context, fn func(*query.Reader) error) error {
+	out, err := cmdline.Output(c)
+	if err != nil {
+		return err
 	}
 	d, err := archive.OpenReadOnly(c.Context, cmdline.DBPath(c))
 	if err != nil {

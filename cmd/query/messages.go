@@ -4,6 +4,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"guildpipe/lib/archive/find"
+	"guildpipe/lib/cmdline"
 	"guildpipe/lib/query"
 )
 
@@ -19,8 +20,8 @@ Examples:
   query messages --guild GUILD_ID | load --db copy.db`,
 		Flags: filterFlags(
 			countFlag("limit", "n", "list at most `N` messages; 0 for all", 0),
-			switchFlag("reverse", "newest first"),
-			switchFlag("history", "list each message's earlier versions before it"),
+			cmdline.Switch("reverse", "newest first"),
+			cmdline.Switch("history", "list each message's earlier versions before it"),
 		),
 		Action: func(c *cli.Context) (err error) {
 			l := query.Listing{Named: c.Args().Slice(), Order: find.OldestFirst, Limit: c.Int("limit"), History: c.Bool("history")}

@@ -29,8 +29,8 @@ Examples:
 		Flags: append(filterFlags(
 			countFlag("limit", "n", "show at most `N` hits; 0 for all", 20),
 			countFlag("context", "C", "show `N` messages before and after each hit", 0),
-			switchFlag("rank", "best match first, not newest first"),
-			switchFlag("semantic", "rank by meaning, with the vectors that repair embeddings made"),
+			cmdline.Switch("rank", "best match first, not newest first"),
+			cmdline.Switch("semantic", "rank by meaning, with the vectors that repair embeddings made"),
 		), embed.Flags()...),
 		Action: runSearch,
 	}

@@ -54,7 +54,7 @@ Examples:
 		Flags: append(embed.Flags(),
 			&cli.IntFlag{Name: "batch", Value: 64, Usage: "send `N` texts in a request"},
 			&cli.IntFlag{Name: "limit", Usage: "send at most `N` texts in this run", DefaultText: "all"},
-			&cli.BoolFlag{Name: "now", Usage: "also retry texts that are waiting after a refusal", DisableDefaultText: true},
+			cmdline.Switch("now", "also retry texts that are waiting after a refusal"),
 		),
 		Action: runEmbeddings,
 	}

@@ -26,7 +26,7 @@ Examples:
   repair --now --limit 5000 | admit | project | load`,
 		Flags: append([]cli.Flag{
 			&cli.IntFlag{Name: "limit", Value: repair.DefaultLimit, Usage: "take up at most `N` failures, and the attachments of as many messages"},
-			&cli.BoolFlag{Name: "now", Usage: "also retry attachments that are waiting after repeated failures", DisableDefaultText: true},
+			cmdline.Switch("now", "also retry attachments that are waiting after repeated failures"),
 		}, crawl.SourceFlags()...),
 		Action: run,
 		Commands: []*cli.Command{

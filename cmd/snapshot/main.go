@@ -5,7 +5,6 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"guildpipe/lib/cmdline"
-	"guildpipe/lib/display"
 	"guildpipe/lib/publication"
 	"guildpipe/lib/snapshot"
 )
@@ -26,22 +25,18 @@ Examples:
   snapshot --public-only --guild GUILD_ID pub
   snapshot staff-only`,
 		Flags: []cli.Flag{
-			toggle("public-only", "publish only what @everyone can read, cut to known fields"),
+			cmdline.Switch("public-only", "publish only what @everyone can read, cut to known fields"),
 			&cli.StringSliceFlag{Name: "guild", Usage: "publish the guild with this `ID`; repeat for more"},
-			toggle("include-nsfw", "with --public-only, publish age-restricted channels too"),
-			toggle("include-merged", "also publish rows that were only merged from other publications"),
-			toggle("adopt", "take over a folder that another archive, or a newer copy of this one, wrote"),
-			toggle("dry-run", "write nothing; list each channel with its counts, or why it stays out"),
-			&cli.StringFlag{Name: "format", Usage: "with --dry-run, write `FORMAT`: table, ndjson or csv (default: table on a terminal, else ndjson)"},
+			cmdline.Switch("include-nsfw", "with --public-only, publish age-restricted channels too"),
+			cmdline.Switch("include-merged", "also publish rows that were only merged from other publications"),
+			cmdline.Switch("adopt", "take over a folder that another archive, or a newer copy of this one, wrote"),
+			cmdline.Switch("dry-run", "write nothing; list each channel with its counts, or why it stays out"),
+			cmdline.FormatFlag("with --dry-run, "),
 			cmdline.DBFlag(),
 			cmdline.VerboseFlag(),
 		},
 		Action: run,
 	})
-}
-
-func toggle(name, usage string) cli.Flag {
-	return &cli.BoolFlag{Name: name, Usage: usage, DisableDefaultText: true}
 }
 
 func run(c *cli.Context) error {
@@ -67,9 +62,9 @@ func run(c *cli.Context) error {
 		_, err := snapshot.Run(c.Context, options)
 		return err
 	}
-	out := display.Output{Writer: c.App.Writer, Screen: display.ScreenOf(c.App.Writer)}
-	if out.Format, err = display.ChooseFormat(c.String("format"), out.Screen); err != nil {
-		return cmdline.Usagef("--format: %w", err)
+	out, err := cmdline.Output(c)
+	if err != nil {
+		return err
 	}
 	return snapshot.Preview(c.Context, options, out)
 }

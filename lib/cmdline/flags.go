@@ -31,9 +31,14 @@ func DBPath(c *cli.Context) string {
 	return filepath.Join(data, "guildpipe", "archive.db")
 }
 
+// Switch returns a flag that is off unless it is given.
+func Switch(name, usage string) cli.Flag {
+	return &cli.BoolFlag{Name: name, Usage: usage, DisableDefaultText: true}
+}
+
 // VerboseFlag returns the flag that makes a command report as it does on a terminal.
 func VerboseFlag() cli.Flag {
-	return &cli.BoolFlag{Name: "verbose", Usage: "report on stderr even if it is not a terminal", DisableDefaultText: true}
+	return Switch("verbose", "report on stderr even if it is not a terminal")
 }
 
 // IDs returns the ids given to a string slice flag, each once.

@@ -65,7 +65,7 @@ func prepare(app *cli.App) {
 	app.Flags = append(app.Flags, completionFlag(), manualFlag())
 	app.Action = describeOr(app, orUsage(app.Action))
 	cli.HelpPrinter = printHelp
-	cli.VersionFlag = &cli.BoolFlag{Name: "version", Usage: "print the version", DisableDefaultText: true}
+	cli.VersionFlag = Switch("version", "print the version")
 	cli.VersionPrinter = func(c *cli.Context) { _, _ = fmt.Fprintf(c.App.Writer, "%s (guildpipe) %s\n", c.App.Name, Version) }
 	eachCommand(app.Commands, func(command *cli.Command) {
 		command.HideHelpCommand = true

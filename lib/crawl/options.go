@@ -34,7 +34,7 @@ func Flags() []cli.Flag {
 		&cli.StringSliceFlag{Name: "channel", Usage: "collect only the channel `ID` and all under it, even if it was refused before; may be repeated"},
 		&cli.StringFlag{Name: "since", Usage: "leave out messages from before `TIME`, such as 2026-03-01 or 30d"},
 		&cli.StringFlag{Name: "recheck", Value: "24h", Usage: "read stored messages of the last `DURATION` again, for edits and deletions; or 0, or all"},
-		&cli.BoolFlag{Name: "catalog-only", Usage: "collect guilds, channels, threads and members, but no messages", DisableDefaultText: true},
+		cmdline.Switch("catalog-only", "collect guilds, channels, threads and members, but no messages"),
 	}, SourceFlags()...)
 }
 
