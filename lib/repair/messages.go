@@ -14,9 +14,6 @@ import (
 	"guildpipe/lib/stream"
 )
 
-// deletion is the Work.RelatedID of a message deletion that was not applied.
-const deletion = "delete"
-
 // settleHistory settles a channel's failure if there is no history left to
 // read. Otherwise it is for the next crawl, which fetches the gap.
 func (p *pass) settleHistory(ctx context.Context, entry ledger.Entry) error {
@@ -55,7 +52,7 @@ func (p *pass) replayMessage(ctx context.Context, entry ledger.Entry) error {
 		return p.settle(entry, reason)
 	}
 	switch {
-	case discord.IsUnknown(err, discord.UnknownMessage) && work.RelatedID == deletion:
+	case discord.IsUnknown(err, discord.UnknownMessage) && stream.IsDeletion(work):
 		// The Gateway reported this deletion; the 404 only confirms it.
 		raw := fmt.Sprintf(`{"id":%q,"channel_id":%q%s}`, work.MessageID, work.ChannelID, guildField(work.GuildID))
 		err = p.remove(stream.MessageDelete, work, entry.FirstSeen, raw)

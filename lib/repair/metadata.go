@@ -3,7 +3,6 @@ package repair
 import (
 	"context"
 	"fmt"
-	"strings"
 	"time"
 
 	"github.com/tidwall/gjson"
@@ -17,14 +16,8 @@ import (
 	"guildpipe/lib/stream"
 )
 
-// eventOf takes apart the identity of a failed Gateway event.
-func eventOf(work failure.Work) (event stream.EventType, user snowflake.ID) {
-	name, id, _ := strings.Cut(work.RelatedID, ":")
-	return stream.EventType(name), snowflake.ID(id)
-}
-
 func (p *pass) replayEvent(ctx context.Context, entry ledger.Entry) error {
-	event, user := eventOf(entry.Work)
+	event, user := stream.EventOf(entry.Work)
 	guild, channel := entry.Work.GuildID.Valid(), entry.Work.ChannelID.Valid()
 	switch event {
 	case stream.ChannelCreate, stream.ChannelUpdate, stream.ChannelDelete, stream.ThreadCreate, stream.ThreadUpdate, stream.ThreadDelete:
@@ -153,7 +146,7 @@ func (p *pass) replayMember(ctx context.Context, entry ledger.Entry, event strea
 // needsCatalog reports whether work takes a guild's lists, not one request.
 func needsCatalog(work failure.Work) bool {
 	part := failure.Part(work.RelatedID)
-	event, _ := eventOf(work)
+	event, _ := stream.EventOf(work)
 	return work.GuildID.Valid() && (work.Operation == failure.TailMetadata && event == stream.GuildCreate ||
 		work.Operation == failure.SyncCatalog && (part == failure.Guild || part == failure.Members || part == failure.ArchivedThreads))
 }

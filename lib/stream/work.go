@@ -24,3 +24,12 @@ func (r *Record) Work(id snowflake.ID) failure.Work {
 	work.Operation, work.RelatedKind, work.RelatedID = failure.TailMetadata, failure.GatewayEvent, string(r.Event)+":"+string(user)
 	return work
 }
+
+// EventOf takes apart what Work made of an event that is not about messages.
+func EventOf(work failure.Work) (event EventType, user snowflake.ID) {
+	name, id, _ := strings.Cut(work.RelatedID, ":")
+	return EventType(name), snowflake.ID(id)
+}
+
+// IsDeletion reports whether Work made this of a message's deletion.
+func IsDeletion(work failure.Work) bool { return work.RelatedID == "delete" }
