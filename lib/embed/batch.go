@@ -6,6 +6,7 @@ import (
 	"unicode/utf8"
 
 	"guildpipe/lib/archive/vectors"
+	"guildpipe/lib/text"
 )
 
 // shortest is the length below which a refused text is not cut further.
@@ -50,9 +51,9 @@ func (c *Client) Batch(ctx context.Context, texts []string) ([]Result, error) {
 
 // alone tries a text once more, then ever shorter beginnings of it, since a
 // model's context is counted in tokens that only the endpoint knows.
-func (c *Client) alone(ctx context.Context, text string) (Result, error) {
-	for length := min(utf8.RuneCountInString(text), MaxCharacters); ; length /= 2 {
-		all, err := c.retrying(ctx, []string{firstCharacters(text, length)}, blamesText)
+func (c *Client) alone(ctx context.Context, whole string) (Result, error) {
+	for length := min(utf8.RuneCountInString(whole), MaxCharacters); ; length /= 2 {
+		all, err := c.retrying(ctx, []string{text.Head(whole, length)}, blamesText)
 		switch {
 		case err == nil:
 			return Result{Vector: all[0]}, nil

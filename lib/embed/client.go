@@ -17,6 +17,7 @@ import (
 	"time"
 
 	"guildpipe/lib/archive/vectors"
+	"guildpipe/lib/text"
 )
 
 const (
@@ -91,8 +92,8 @@ func (c *Client) retrying(ctx context.Context, texts []string, hasRemedy func(er
 
 func (c *Client) request(ctx context.Context, texts []string) ([]vectors.Vector, error) {
 	input := make([]string, len(texts))
-	for i, text := range texts {
-		input[i] = firstCharacters(text, MaxCharacters)
+	for i, whole := range texts {
+		input[i] = text.Head(whole, MaxCharacters)
 	}
 	body, err := json.Marshal(struct {
 		Model string   `json:"model"`
@@ -126,13 +127,4 @@ func (c *Client) request(ctx context.Context, texts []string) ([]vectors.Vector,
 		return nil, fmt.Errorf("%w: it is over %d MiB; use a smaller --batch", errReply, maxReply>>20)
 	}
 	return parseReply(reply, len(texts))
-}
-
-func firstCharacters(text string, n int) string {
-	for i := range text {
-		if n--; n < 0 {
-			return text[:i]
-		}
-	}
-	return text
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"guildpipe/lib/archive/vectors"
+	"guildpipe/lib/text"
 )
 
 var errReply = errors.New("the reply is not a list of embeddings")
@@ -83,9 +84,9 @@ func (e *statusError) mayBeTheText() bool {
 // complaintIn returns what an error's body says, without the key, which some services echo.
 func complaintIn(reply []byte, key string) string {
 	said := gjson.GetBytes(reply, "error")
-	text := cmp.Or(said.Get("message").Str, said.Str)
+	complaint := cmp.Or(said.Get("message").Str, said.Str)
 	if key != "" {
-		text = strings.ReplaceAll(text, key, "[redacted]")
+		complaint = strings.ReplaceAll(complaint, key, "[redacted]")
 	}
-	return firstCharacters(strings.Join(strings.Fields(text), " "), 300)
+	return text.Head(strings.Join(strings.Fields(complaint), " "), 300)
 }

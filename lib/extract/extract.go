@@ -18,6 +18,7 @@ import (
 	"guildpipe/lib/discord"
 	"guildpipe/lib/message"
 	"guildpipe/lib/snowflake"
+	"guildpipe/lib/text"
 )
 
 const (
@@ -133,14 +134,7 @@ func decode(body []byte, contentType string) (string, error) {
 	return strings.ToValidUTF8(string(text), "\uFFFD"), err
 }
 
-func truncate(text string) string {
-	text = strings.TrimSpace(text)
-	characters := 0
-	for offset := range text {
-		if characters == maxCharacters {
-			return strings.Clone(strings.TrimSpace(text[:offset]))
-		}
-		characters++
-	}
-	return text
+// truncate returns a copy, so that a short text does not keep a long download in memory.
+func truncate(whole string) string {
+	return strings.Clone(strings.TrimSpace(text.Head(strings.TrimSpace(whole), maxCharacters)))
 }
