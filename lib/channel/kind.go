@@ -82,3 +82,8 @@ func (k Kind) HoldsMessages() bool {
 
 // HoldsThreads reports whether the channel can have threads.
 func (k Kind) HoldsThreads() bool { return k == Text || k == Announcement || k == Forum || k == Media }
+
+// Novel reports whether the kind is a type that Discord added after this program was written.
+func (k Kind) Novel() bool {
+	return strings.HasPrefix(string(k), "type_") && k != Stage && k != Directory && k != Media
+}

@@ -31,6 +31,7 @@ const (
 const (
 	MessageEvent = "message_event" // RelatedID is create, update or delete
 	GatewayEvent = "gateway_event" // RelatedID is EVENT_NAME:user id, or EVENT_NAME:
+	CatalogPart  = "catalog_part"  // RelatedID is a Part
 )
 
 // Work identifies one piece of work. The ledger has one row for each.
@@ -64,6 +65,12 @@ const (
 	ProviderUnavailable Reason = "provider_unavailable_404"
 	ReceiptRetained     Reason = "non_provider_receipt_retained"
 	TextRepairCompleted Reason = "text_repair_completed"
+
+	// AccessRefused settles work that the bot may no longer do. What it leaves
+	// uncollected is a limit of coverage, which a mark remembers.
+	AccessRefused Reason = "provider_access_refused"
+	// NothingToReplay settles a failed event that named nothing to ask Discord for.
+	NothingToReplay Reason = "nothing_to_replay"
 )
 
 // ConcernsMessages reports whether the work is moot once its channel is out of scope.

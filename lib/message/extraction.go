@@ -7,6 +7,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/tidwall/gjson"
+
 	"guildpipe/lib/snowflake"
 )
 
@@ -77,4 +79,10 @@ func (a Attachment) Eligible() bool {
 // Attempted reports whether the status is one that an attempt can end with.
 func (s TextStatus) Attempted() bool {
 	return s == TextSkipped || s == TextFailed || s == TextEmpty || s == TextSucceeded
+}
+
+// EligibleFiles returns the attachments of a message object whose text is worth
+// a download, without reading the rest of it.
+func EligibleFiles(object gjson.Result) []Attachment {
+	return slices.DeleteFunc(attachmentsOf(object.Get("attachments")), func(a Attachment) bool { return !a.Eligible() })
 }

@@ -34,6 +34,7 @@ const (
 	ThreadCatalogUnavailable Topic = "thread_catalog_unavailable"
 	PublicThreadsAfter       Topic = "archived_public_threads_after"
 	PrivateThreadsAfter      Topic = "archived_private_threads_after"
+	PrivateThreadsLimit      Topic = "private_threads_limit"
 )
 
 // Values of the Unavailable and ThreadCatalogUnavailable marks.
@@ -42,6 +43,10 @@ const (
 	MissingAccess  = "missing_access"
 	MissingHistory = "missing_history_permissions"
 )
+
+// JoinedOnly is the value of PrivateThreadsLimit while the bot cannot list a
+// channel's private threads, and so finds only those that it has joined.
+const JoinedOnly = "joined_only"
 
 // Channel returns the key of one fact about a channel.
 func Channel(id snowflake.ID, topic Topic) Key {
@@ -53,6 +58,10 @@ func Members(guild snowflake.ID) Key { return Key("guild:" + string(guild) + ":m
 
 // TextRepair returns the key of the text repair's checkpoint under a policy.
 func TextRepair(policyHash string) Key { return Key("repair:text-v2:" + policyHash) }
+
+// AttachmentRetries returns the key of how often repair has tried a message's
+// attachments in vain.
+func AttachmentRetries(message snowflake.ID) Key { return Key("repair:attachments:" + string(message)) }
 
 // Channel takes a channel's key apart. It returns zero values for other keys.
 func (k Key) Channel() (snowflake.ID, Topic) {

@@ -97,3 +97,18 @@ func Guilds(tx *db.Tx) ([]Guild, error) {
 	return db.Collect(tx.Get(`SELECT id, name, raw_json, deleted_at IS NOT NULL FROM guilds ORDER BY id`),
 		func(g *Guild) []any { return []any{&g.ID, &g.Name, &g.Raw, &g.Deleted} })
 }
+
+// EachChannel calls fn with every channel, tombstones included, holding only a
+// few in memory at a time.
+func EachChannel(tx *db.Tx, fn func(*Channel)) error {
+	for after := snowflake.ID(""); ; {
+		page, err := channelsWhere(tx, `WHERE c.id > ? ORDER BY c.id LIMIT 1000`, string(after))
+		if err != nil || len(page) == 0 {
+			return err
+		}
+		for _, c := range page {
+			fn(c)
+		}
+		after = page[len(page)-1].ID
+	}
+}

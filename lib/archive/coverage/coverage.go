@@ -107,3 +107,15 @@ func Expire(tx *db.Tx, channel snowflake.ID, before time.Time) error {
 	return tx.Do(`UPDATE guildpipe_coverage SET read_at = -read_at WHERE read_at > 0 AND read_at < ?2 AND channel_id IN (
 		SELECT ?1 UNION ALL SELECT id FROM channels WHERE parent_id = ?1 AND thread_parent_id = ?1)`, channel, before.UnixNano())
 }
+
+// EachDue calls fn with the pieces last read before a time, least recently read
+// first, until it returns false. The caller picks among them, so that pieces
+// which cannot be read again never crowd out those that can.
+func EachDue(tx *db.Tx, before time.Time, fn func(Piece) bool) error {
+	return each(tx.Get(selectPieces+`WHERE read_at < ? ORDER BY read_at`, before.UnixNano()), func(p Piece) error {
+		if !fn(p) {
+			return db.ErrStop
+		}
+		return nil
+	})
+}

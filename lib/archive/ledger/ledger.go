@@ -100,3 +100,14 @@ func ResolveIn(tx *db.Tx, channel snowflake.ID, match func(failure.Work) bool, g
 func Prune(tx *db.Tx, now time.Time) error {
 	return tx.Do(`DELETE FROM failure_ledger WHERE resolved_at < ?`, stamp.Format(now.Add(-retention)))
 }
+
+// PendingOf returns the pending entries of one operation.
+func PendingOf(tx *db.Tx, operation failure.Operation) ([]Entry, error) {
+	return entries(tx, `resolved_at IS NULL AND operation = ?`, string(operation))
+}
+
+// Page returns up to limit pending entries of one source: those with ids above
+// afterID, and then, wrapping around, those from the start.
+func Page(tx *db.Tx, source failure.Source, afterID int64, limit int) ([]Entry, error) {
+	return entries(tx, `resolved_at IS NULL AND source = ? ORDER BY failure_id <= ?, failure_id LIMIT ?`, source, afterID, limit)
+}

@@ -2,16 +2,6 @@ package failure
 
 import "guildpipe/lib/snowflake"
 
-// AccessRefused settles work that the bot may no longer do. What it leaves
-// uncollected is a limit of coverage, which a mark remembers.
-const AccessRefused Reason = "provider_access_refused"
-
-// NothingToReplay settles a failed event that named nothing to ask Discord for.
-const NothingToReplay Reason = "nothing_to_replay"
-
-// CatalogPart is the Work.RelatedKind of SyncCatalog work. RelatedID is a Part.
-const CatalogPart = "catalog_part"
-
 // Part is what a SyncCatalog request asked for.
 type Part string
 
