@@ -1,39 +1,26 @@
 package tests
 
 import (
-	"encoding/json"
 	"net/http"
-	"net/http/httptest"
 	"strings"
 	"testing"
 
+	"guildpipe/lib/embedtest"
 	"guildpipe/lib/pipetest"
 )
 
 // queryEmbedder serves vectors with one axis for pets and one for weather.
 func queryEmbedder(t *testing.T) string {
-	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		type item struct {
-			Index     int    `json:"index"`
-			Embedding [3]int `json:"embedding"`
-		}
-		var request struct{ Input []string }
-		var reply struct {
-			Data []item `json:"data"`
-		}
-		if err := json.NewDecoder(r.Body).Decode(&request); err != nil {
-			t.Error(err)
-		}
-		for i, text := range request.Input {
-			pets := strings.Count(text, "cat") + strings.Count(text, "kitten")
-			reply.Data = append(reply.Data, item{i, [3]int{pets, strings.Count(text, "rain"), 1}})
-		}
-		if err := json.NewEncoder(w).Encode(reply); err != nil {
-			t.Error(err)
-		}
-	}))
+	server := embedtest.New(3)
 	t.Cleanup(server.Close)
-	return server.URL
+	server.SetHook(func(w http.ResponseWriter, request embedtest.Request) bool {
+		embedtest.Answer(w, request, func(text string) []float32 {
+			pets := strings.Count(text, "cat") + strings.Count(text, "kitten")
+			return []float32{float32(pets), float32(strings.Count(text, "rain")), 1}
+		})
+		return true
+	})
+	return server.URL + "/v1/embeddings"
 }
 
 func TestSemanticSearchRanksByVectorWithTheSameFilters(t *testing.T) {

@@ -86,13 +86,18 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 	if hook != nil && hook(w, request) {
 		return
 	}
+	Answer(w, request, s.Vector)
+}
+
+// Answer replies to a request with the vector of each of its texts.
+func Answer(w http.ResponseWriter, request Request, vector func(text string) []float32) {
 	type entry struct {
 		Index     int       `json:"index"`
 		Embedding []float32 `json:"embedding"`
 	}
 	var data []entry
 	for i, text := range slices.Backward(request.Input) { // Only the index says which text an entry is for.
-		data = append(data, entry{i, s.Vector(text)})
+		data = append(data, entry{i, vector(text)})
 	}
 	reply(w, http.StatusOK, map[string][]entry{"data": data})
 }

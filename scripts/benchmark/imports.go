@@ -2,10 +2,7 @@ package main
 
 import (
 	"bufio"
-	"bytes"
-	"encoding/binary"
 	"fmt"
-	"hash/crc32"
 	"io"
 	"os"
 	"path/filepath"
@@ -14,6 +11,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"guildpipe/lib/importer/cachetest"
 	"guildpipe/lib/snowflake"
 )
 
@@ -116,8 +114,9 @@ func (w *world) writeCache(dir string) (messages int) {
 	var channel string
 	flush := func() {
 		if len(page) > 0 {
-			key := fmt.Sprintf("1/0/https://discord.com/api/v9/channels/%s/messages?before=%d&limit=50", channel, messages)
-			w.ok(os.WriteFile(filepath.Join(dir, fmt.Sprintf("%016x_0", messages)), cacheEntry(key, "["+strings.Join(page, ",")+"]"), 0o600))
+			key := cachetest.API(fmt.Sprintf("channels/%s/messages?before=%d&limit=50", channel, messages))
+			name, entry := cachetest.Entry{Key: key, Body: "[" + strings.Join(page, ",") + "]", At: time.Now()}.Simple()
+			w.ok(os.WriteFile(filepath.Join(dir, name), entry, 0o600))
 		}
 		page = nil
 	}
@@ -131,23 +130,4 @@ func (w *world) writeCache(dir string) (messages int) {
 	})
 	flush()
 	return messages
-}
-
-func cacheEntry(key, body string) []byte {
-	const headers = "HTTP/1.1 200\x00content-type: application/json\x00\x00"
-	const secondsFrom1601 = 11644473600
-	at := time.Now().UnixMicro() + secondsFrom1601*1_000_000
-	pack := func(fields ...any) []byte {
-		var b bytes.Buffer
-		for _, field := range fields {
-			_ = binary.Write(&b, binary.LittleEndian, field) // Each field has a fixed size.
-		}
-		return b.Bytes()
-	}
-	stream := func(data []byte) []byte {
-		return pack(data, uint64(0xf4fa6f45970d41d8), uint32(1), crc32.ChecksumIEEE(data), uint32(len(data)), uint32(0))
-	}
-	info := pack(uint32(3), at, at, uint32(len(headers)), []byte(headers))
-	return pack(uint64(0xfcfb6d1ba7725c30), uint32(5), uint32(len(key)), uint64(0), []byte(key),
-		stream([]byte(body)), stream(pack(uint32(len(info)), info)))
 }
