@@ -143,11 +143,6 @@ func (c *Channel) SetNSFW(nsfw bool) { c.change(func() { c.nsfw = nsfw }) }
 // overwrites stay as they are.
 func (c *Channel) Move(category *Channel) { c.change(func() { c.setParent(category) }) }
 
-// SyncPermissions copies the overwrites of the channel's category.
-func (c *Channel) SyncPermissions() {
-	c.change(func() { c.overwrites = slices.Clone(c.parent.overwrites) })
-}
-
 func (c *Channel) change(change func()) { c.Guild.changeAccess(c, change) }
 
 // Delete removes the channel. A channel takes its threads with it, unannounced;

@@ -55,9 +55,6 @@ func (s *Server) addGuild(name string) *Guild {
 // Rename changes the guild's name.
 func (g *Guild) Rename(name string) { g.change(func() { g.name = name }) }
 
-// SetNSFW marks the whole guild as age-restricted, or not.
-func (g *Guild) SetNSFW(nsfw bool) { g.change(func() { g.nsfw = nsfw }) }
-
 func (g *Guild) change(change func()) {
 	defer g.s.lock()()
 	change()

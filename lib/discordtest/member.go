@@ -46,11 +46,6 @@ func (g *Guild) findMember(id snowflake.ID) (int, bool) {
 	return slices.BinarySearchFunc(g.members, id, func(m *Member, id snowflake.ID) int { return snowflake.Compare(m.ID, id) })
 }
 
-// Rename changes the username, which then shows in all the user's messages.
-func (m *Member) Rename(username string) {
-	m.change(func() { m.user = encode(m.guild.s.userObject(m.ID, username)) })
-}
-
 // SetNick sets the member's nickname, or clears it.
 func (m *Member) SetNick(nick string) { m.change(func() { m.nick = nick }) }
 

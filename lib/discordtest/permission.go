@@ -120,11 +120,6 @@ func (c *Channel) SetOverwrite(o Overwrite) {
 	c.change(func() { c.setOverwrite(o) })
 }
 
-// RemoveOverwrite removes the overwrite of a role or a user.
-func (c *Channel) RemoveOverwrite(id snowflake.ID) {
-	c.change(func() { c.removeOverwrite(id) })
-}
-
 // SetPublic shows the channel to @everyone or hides it. What the bot can read
 // stays as it was.
 func (c *Channel) SetPublic(public bool) {

@@ -63,14 +63,6 @@ func (c *Channel) setArchived(archived bool) {
 	c.archived, c.archivedAt = archived, time.Now().Truncate(time.Microsecond)
 }
 
-// SetJoined adds the bot to the thread or removes it.
-func (c *Channel) SetJoined(joined bool) {
-	defer c.s.lock()()
-	if c.joined = joined; joined && c.visible() {
-		c.s.dispatch(c.Guild, intentGuilds, "THREAD_CREATE", c.object())
-	}
-}
-
 func (c *Channel) addThreadFields(o object) {
 	o["owner_id"], o["member_count"] = c.Guild.Owner.ID, 1
 	o["message_count"], o["total_message_sent"] = len(c.ids), len(c.ids)
