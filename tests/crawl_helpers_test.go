@@ -69,7 +69,7 @@ func crawlAgeMarks(e *pipetest.Env, days int) {
 // crawlLeaks fails the test if the token is in any of the texts or in the archive.
 func crawlLeaks(e *pipetest.Env, texts ...string) {
 	e.T.Helper()
-	for _, table := range e.Strings(`SELECT name FROM sqlite_schema WHERE type = 'table' AND name NOT LIKE 'guildpipe_search%'`) {
+	for _, table := range e.Tables() {
 		texts = append(texts, e.Table(table)...)
 	}
 	for _, text := range texts {

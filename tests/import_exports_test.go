@@ -158,7 +158,7 @@ func TestExportsAsPeopleSaveThemGiveTheSameRows(t *testing.T) {
 		"one line.txt":   strings.ReplaceAll(clean, "\n", ""),
 		"wide.json":      string(wide),
 		"joined.json":    clean + "\n\ufeff" + clean,
-		"packed.JSON.GZ": importGzip(clean),
+		"packed.JSON.GZ": gzipped(clean),
 		"zipped.ZIP": importZip(t, map[string]string{
 			`Exports\a.json`: clean, "__MACOSX/._a.json": "\x00\x05", "notes.txt": "hi",
 			"a.json_Files/upload.json": importExport{messages: importRange(9, 9)}.String(),
@@ -183,7 +183,7 @@ func TestACutExportYieldsEveryWholeMessage(t *testing.T) {
 		"within a message.json": {importCutAt(whole, "stroke 120 "), 119},
 		"before the count.json": {importCutAt(whole, `"messageCount"`), 130},
 		"in the header.json":    {whole[:200], 0},
-		"packed.json.gz":        {strings.TrimSuffix(importGzip(whole), importGzip(whole)[len(importGzip(whole))-6:]), 130},
+		"packed.json.gz":        {strings.TrimSuffix(gzipped(whole), gzipped(whole)[len(gzipped(whole))-6:]), 130},
 	} {
 		e := pipetest.New(t)
 		e.WriteFile(name, c.content)

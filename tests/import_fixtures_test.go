@@ -3,7 +3,6 @@ package tests
 import (
 	"archive/zip"
 	"bytes"
-	"compress/gzip"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -24,11 +23,6 @@ const (
 
 // importID returns the id of the nth message of a fixture, a second apart.
 func importID(n int) snowflake.ID { return snowflake.FromInt(1000000000000000001 + int64(n)*1000<<22) }
-
-func importQuote(s string) string {
-	quoted, _ := json.Marshal(s)
-	return string(quoted)
-}
 
 // importExport is a DiscordChatExporter file. Its zero fields have defaults.
 type importExport struct {
@@ -63,7 +57,7 @@ func importExported(id snowflake.ID, content, extra string) string {
 	usual := fmt.Sprintf(`{"id":%q,"type":"Default","timestamp":%q,"timestampEdited":null,"isPinned":false,"content":%s,
 		"author":{"id":%q,"name":"cox","discriminator":"0000","nickname":"The Cox","isBot":false,"roles":[]},
 		"attachments":[],"embeds":[],"stickers":[],"reactions":[],"mentions":[]}`,
-		id, id.Time().Format("2006-01-02T15:04:05.999-07:00"), importQuote(content), importUser)
+		id, id.Time().Format("2006-01-02T15:04:05.999-07:00"), asJSON(content), importUser)
 	for _, object := range []string{usual, "{" + extra + "}"} {
 		if err := json.Unmarshal([]byte(object), &fields); err != nil {
 			panic(err)
@@ -85,7 +79,7 @@ func importRange(first, last int) []string {
 // importAPI returns a message as a history page has it, with further members.
 func importAPI(id, channel snowflake.ID, content, extra string) string {
 	return fmt.Sprintf(`{"id":%q,"channel_id":%q,"type":0,"content":%s,"timestamp":%q,"author":{"id":%q,"username":"cox"}%s}`,
-		id, channel, importQuote(content), id.Time().Format("2006-01-02T15:04:05.000000-07:00"), importUser, extra)
+		id, channel, asJSON(content), id.Time().Format("2006-01-02T15:04:05.000000-07:00"), importUser, extra)
 }
 
 func importZip(t *testing.T, files map[string]string) string {
@@ -102,14 +96,6 @@ func importZip(t *testing.T, files map[string]string) string {
 	if err := w.Close(); err != nil {
 		t.Fatal(err)
 	}
-	return out.String()
-}
-
-func importGzip(text string) string {
-	var out bytes.Buffer
-	w := gzip.NewWriter(&out)
-	_, _ = w.Write([]byte(text)) // A buffer takes everything.
-	_ = w.Close()
 	return out.String()
 }
 

@@ -1,7 +1,6 @@
 package tests
 
 import (
-	"bytes"
 	"fmt"
 	"strings"
 	"testing"
@@ -19,18 +18,10 @@ func loadAt(minute int) time.Time { return time.Date(2026, 1, 1, 0, minute, 0, 0
 
 func loadRun(t *testing.T, records ...*stream.Record) string {
 	t.Helper()
-	var out bytes.Buffer
-	w := stream.NewWriter(&out, stream.FromCrawl)
 	for _, r := range records {
 		r.GuildID = "1"
-		if err := w.Write(r); err != nil {
-			t.Fatal(err)
-		}
 	}
-	if err := w.End(stream.OK); err != nil {
-		t.Fatal(err)
-	}
-	return out.String()
+	return wholeRun(stream.FromCrawl, records...)
 }
 
 func loadChannel(minute int, id snowflake.ID, kind int, parent string) *stream.Record {
@@ -56,7 +47,7 @@ func loadEvent(minute int, event stream.EventType, raw string) *stream.Record {
 // loadState returns all that an archive holds.
 func loadState(e *pipetest.Env) string {
 	var all []string
-	for _, table := range e.Strings(`SELECT name FROM sqlite_schema WHERE type = 'table' AND name NOT LIKE 'guildpipe_search%'`) {
+	for _, table := range e.Tables() {
 		all = append(append(all, table), e.Table(table)...)
 	}
 	return strings.Join(all, "\n")

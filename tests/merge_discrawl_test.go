@@ -35,7 +35,7 @@ func TestMergeReadsDiscrawlOfEveryAge(t *testing.T) {
 				for _, table := range tables {
 					delete(table, "file_manifests")
 				}
-				s.put("tables/embedding_jobs/000000.jsonl.gz", mergeGzip(`{"message_id":"100","state":"pending"}`+"\n"))
+				s.put("tables/embedding_jobs/000000.jsonl.gz", []byte(gzipped(`{"message_id":"100","state":"pending"}`+"\n")))
 				m["tables"] = append(m.list("tables"), mergeRow{"name": "embedding_jobs", "files": []string{"tables/embedding_jobs/000000.jsonl.gz"}})
 			}
 		}},

@@ -1,11 +1,8 @@
 package tests
 
 import (
-	"bytes"
-	"compress/gzip"
 	"crypto/sha256"
 	"encoding/hex"
-	"encoding/json"
 	"fmt"
 	"maps"
 	"os"
@@ -70,14 +67,6 @@ func mergeTime(day int) string {
 	return time.Date(2024, 1, day, 0, 0, 0, 0, time.UTC).Format(time.RFC3339)
 }
 
-func mergeJSON(value any) string {
-	text, err := json.Marshal(value)
-	if err != nil {
-		panic(err)
-	}
-	return string(text)
-}
-
 // Fixtures are about guild 1, whose category 10 holds channel 11, and whose channel 12 has no category.
 
 func mergeChannel(id, parent, kind string) mergeRow {
@@ -104,7 +93,7 @@ func mergeMessage(id int, channel, content string, mentioned ...string) mergeRow
 	}
 	return mergeRow{
 		"id": strconv.Itoa(id), "guild_id": "1", "channel_id": channel, "author_id": "5", "message_type": 0, "created_at": mergeTime(1),
-		"content": content, "normalized_content": content, "raw_json": mergeJSON(raw), "updated_at": mergeTime(1),
+		"content": content, "normalized_content": content, "raw_json": asJSON(raw), "updated_at": mergeTime(1),
 	}
 }
 
@@ -184,7 +173,7 @@ func (s *mergeSource) write(edits ...func(manifest mergeRow, tables map[string]m
 	for _, edit := range edits {
 		edit(manifest, tables)
 	}
-	s.put("manifest.json", []byte(mergeJSON(manifest)))
+	s.put("manifest.json", []byte(asJSON(manifest)))
 	return s
 }
 
@@ -196,27 +185,19 @@ func (s *mergeSource) writeTable(table string) mergeRow {
 		for _, row := range rows {
 			row = maps.Clone(row)
 			maps.DeleteFunc(row, func(column string, _ any) bool { return !slices.Contains(s.columns[table], column) })
-			lines.WriteString(mergeJSON(row) + "\n")
+			lines.WriteString(asJSON(row) + "\n")
 		}
 		text := lines.String()
 		if s.text != nil && table == "messages" {
 			text = s.text(text)
 		}
-		path, packed := fmt.Sprintf("tables/%s/%06d.jsonl.gz", table, len(files)), mergeGzip(text)
+		path, packed := fmt.Sprintf("tables/%s/%06d.jsonl.gz", table, len(files)), []byte(gzipped(text))
 		s.put(path, packed)
 		sum := sha256.Sum256(packed)
 		files = append(files, path)
 		shards = append(shards, mergeRow{"path": path, "rows": len(rows), "size": len(packed), "sha256": hex.EncodeToString(sum[:])})
 	}
 	return mergeRow{"name": table, "files": files, "file_manifests": shards, "columns": s.columns[table], "rows": len(s.rows[table])}
-}
-
-func mergeGzip(text string) []byte {
-	var packed bytes.Buffer
-	w, _ := gzip.NewWriterLevel(&packed, gzip.BestSpeed)
-	_, _ = w.Write([]byte(text))
-	_ = w.Close()
-	return packed.Bytes()
 }
 
 func (s *mergeSource) path(name string) string { return filepath.Join(s.dir, name) }
@@ -277,10 +258,7 @@ func mergeSame(e *pipetest.Env, what, got, want string) {
 // mergeFinds requires that a search finds exactly these messages.
 func mergeFinds(e *pipetest.Env, word string, want ...string) {
 	e.T.Helper()
-	var got []string
-	for _, hit := range e.Run("query", "search", word).OK().JSON() {
-		got = append(got, hit.Get("id").String())
-	}
+	got := queryColumn(e, "id", "search", word)
 	if slices.Sort(got); !slices.Equal(got, want) {
 		e.T.Fatalf("search for %q found %v, want %v", word, got, want)
 	}
@@ -289,7 +267,7 @@ func mergeFinds(e *pipetest.Env, word string, want ...string) {
 // mergeNowhere requires that no table holds a word, and that no search finds it.
 func mergeNowhere(e *pipetest.Env, word string) {
 	e.T.Helper()
-	for _, table := range e.Strings(`SELECT name FROM sqlite_schema WHERE type = 'table' AND name NOT LIKE 'guildpipe_search%'`) {
+	for _, table := range e.Tables() {
 		if rows := strings.Join(e.Table(table), "\n"); strings.Contains(rows, word) {
 			e.T.Fatalf("%s still holds %q:\n%s", table, word, rows)
 		}

@@ -82,7 +82,7 @@ func TestProjectKeepsTheOrderOfBareMessagesInEveryForm(t *testing.T) {
 	for name, content := range map[string]string{
 		"array.ndjson":    "[" + strings.Join(messages, ",") + "]",
 		"Windows [1].txt": "\ufeff" + strings.Join(messages, "\r\n\r\n"),
-		"packed.jsonl.gz": importGzip(lines),
+		"packed.jsonl.gz": gzipped(lines),
 		"rows.ndjson":     want.Stdout,
 	} {
 		if e.Run("project", e.WriteFile(name, content)).OK().Quiet().Stdout != want.Stdout {
@@ -96,7 +96,7 @@ func TestProjectKeepsTheOrderOfBareMessagesInEveryForm(t *testing.T) {
 }
 
 func projectRow(id, content, raw, extra string) string {
-	return fmt.Sprintf(`{"id":%q,"guild_id":"1","channel_id":"3","created_at":"2024-01-01T00:00:00Z","content":%q,"raw_json":%s%s}`, id, content, importQuote(raw), extra)
+	return fmt.Sprintf(`{"id":%q,"guild_id":"1","channel_id":"3","created_at":"2024-01-01T00:00:00Z","content":%q,"raw_json":%s%s}`, id, content, asJSON(raw), extra)
 }
 
 func TestProjectLeavesWhatItCannotDerive(t *testing.T) {

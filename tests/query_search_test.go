@@ -26,14 +26,6 @@ func queryExpect(e *pipetest.Env, args []string, want ...*discordtest.Message) {
 	}
 }
 
-func queryColumn(e *pipetest.Env, column string, args ...string) (values []string) {
-	e.T.Helper()
-	for _, row := range e.Run("query", args...).OK().JSON() {
-		values = append(values, row.Get(column).String())
-	}
-	return values
-}
-
 func queryArgs(line string) []string { return strings.Fields(line) }
 
 func TestSearchTakesWordsPhrasesPrefixesAndExclusions(t *testing.T) {

@@ -16,19 +16,8 @@ import (
 
 const repairReasons = `SELECT iif(resolved_at IS NULL, 'pending', resolution_reason) FROM failure_ledger ORDER BY failure_id`
 
-// repairStream returns a whole run of records.
-func repairStream(records ...*stream.Record) string {
-	var text strings.Builder
-	w := stream.NewWriter(&text, stream.FromRepair)
-	for _, record := range records {
-		_ = w.Write(record) // A Builder never fails.
-	}
-	_ = w.End(stream.OK)
-	return text.String()
-}
-
 func repairEvent(event stream.EventType, g *discordtest.Guild, raw string) string {
-	return repairStream(&stream.Record{Kind: stream.Event, Event: event, GuildID: g.ID, Raw: raw})
+	return wholeRun(stream.FromRepair, &stream.Record{Kind: stream.Event, Event: event, GuildID: g.ID, Raw: raw})
 }
 
 // repairFail puts failures in the ledger.
@@ -37,7 +26,7 @@ func repairFail(e *pipetest.Env, cause string, works ...failure.Work) {
 	for _, work := range works {
 		records = append(records, &stream.Record{Kind: stream.Failure, Failure: &failure.Failure{Work: work, Class: "test", Message: cause}})
 	}
-	e.Feed(repairStream(records...), pipetest.Cmd("load"))
+	e.Feed(wholeRun(stream.FromRepair, records...), pipetest.Cmd("load"))
 }
 
 func repairOfMessage(m *discordtest.Message, event string) failure.Work {

@@ -48,11 +48,7 @@ func upkeepCopyRows(e, from *pipetest.Env, tables ...string) {
 
 func upkeepHits(e *pipetest.Env, words ...string) string {
 	e.T.Helper()
-	var ids []string
-	for _, hit := range e.Run("query", append([]string{"search"}, words...)...).OK().JSON() {
-		ids = append(ids, hit.Get("id").Str)
-	}
-	return strings.Join(ids, " ")
+	return strings.Join(queryColumn(e, "id", append([]string{"search"}, words...)...), " ")
 }
 
 func upkeepSame[T comparable](t testing.TB, what string, got, want []T) {

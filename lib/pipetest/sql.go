@@ -137,6 +137,12 @@ func (e *Env) Await(want, query string, args ...any) {
 	arrived = true
 }
 
+// Tables returns the names of all tables but the search index's.
+func (e *Env) Tables() []string {
+	e.T.Helper()
+	return e.Strings(`SELECT name FROM sqlite_schema WHERE type = 'table' AND name NOT LIKE 'guildpipe_search%'`)
+}
+
 // Table returns all rows of a table, sorted, for comparing two states of it.
 func (e *Env) Table(name string) []string {
 	e.T.Helper()
