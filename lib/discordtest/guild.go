@@ -16,7 +16,6 @@ type Guild struct {
 
 	s        *Server
 	name     string
-	nsfw     bool
 	roles    []*Role
 	members  []*Member  // by id
 	channels []*Channel // threads and deleted ones too
@@ -172,13 +171,9 @@ func (g *Guild) partialObject() object {
 }
 
 func (g *Guild) object() object {
-	level := 0
-	if g.nsfw {
-		level = 3
-	}
 	o := object{
 		"id": g.ID, "name": g.name, "owner_id": g.Owner.ID, "roles": each(g.roles, (*Role).object),
-		"nsfw": g.nsfw, "nsfw_level": level, "region": "deprecated", "preferred_locale": "en-US",
+		"nsfw": false, "nsfw_level": 0, "region": "deprecated", "preferred_locale": "en-US",
 		"features": []string{}, "emojis": []object{}, "stickers": []object{}, "afk_timeout": 300,
 		"widget_enabled": false, "premium_progress_bar_enabled": false,
 		"max_members": 500000, "max_stage_video_channel_users": 50, "max_video_channel_users": 25,

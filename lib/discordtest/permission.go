@@ -110,7 +110,7 @@ func (c *Channel) visible() bool {
 func (c *Channel) readable() bool { return c.visible() && c.botMay(c.entry()|History) }
 
 func (c *Channel) public() bool {
-	restricted := c.Guild.nsfw || c.nsfw || c.Type.isThread() && c.parent.nsfw
+	restricted := c.nsfw || c.Type.isThread() && c.parent.nsfw
 	return !c.deleted && !c.Guild.removed && !restricted && c.Type != PrivateThread &&
 		c.permissions(nil).has(c.entry()|History)
 }
