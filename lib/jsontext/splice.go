@@ -47,6 +47,15 @@ func Overlay(base, top string) string {
 // Array joins JSON values.
 func Array(values []string) string { return "[" + strings.Join(values, ",") + "]" }
 
+// Strings returns the array of some strings.
+func Strings[S ~string](values []S) string {
+	quoted := make([]string, len(values))
+	for i, value := range values {
+		quoted[i] = Quote(string(value))
+	}
+	return Array(quoted)
+}
+
 // Elements returns the values of an array, and nothing for any other value.
 func Elements(array gjson.Result) []gjson.Result {
 	if !array.IsArray() || array.Raw == "[]" {

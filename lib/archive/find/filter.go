@@ -49,11 +49,7 @@ func (s Set) Admits(id snowflake.ID) bool {
 
 // json returns the set for SQLite's json_each, which takes any number of values.
 func (s Set) json() string {
-	quoted := make([]string, len(s))
-	for i, id := range s {
-		quoted[i] = jsontext.Quote(string(id))
-	}
-	return jsontext.Array(quoted)
+	return jsontext.Strings(s)
 }
 
 // Admits reports whether a message passes the filter, without using the index.

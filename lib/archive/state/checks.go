@@ -30,11 +30,7 @@ type Row struct {
 
 // RowOf returns the Row with a primary key.
 func RowOf[S ~string](table Table, key ...S) Row {
-	values := make([]string, len(key))
-	for i, value := range key {
-		values[i] = jsontext.Quote(string(value))
-	}
-	return Row{table, jsontext.Array(values)}
+	return Row{table, jsontext.Strings(key)}
 }
 
 // CheckKind says what was checked.

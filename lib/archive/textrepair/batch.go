@@ -70,13 +70,9 @@ func (b *batch) readSpan(tx *db.Tx, a *agenda.Agenda, limit int) error {
 
 // readListed reads those of the listed messages that are unprojected.
 func (b *batch) readListed(tx *db.Tx, a *agenda.Agenda, listed []snowflake.ID) error {
-	quoted := make([]string, len(listed))
-	for i, id := range listed {
-		quoted[i] = jsontext.Quote(string(id))
-	}
 	var ids []snowflake.ID
 	err := tx.Get(`SELECT id, channel_id FROM messages WHERE id IN (SELECT value FROM json_each(?)) AND text_version < ?`,
-		jsontext.Array(quoted), text.Version).Each(func(rows *sql.Rows) error {
+		jsontext.Strings(listed), text.Version).Each(func(rows *sql.Rows) error {
 		var id, channel snowflake.ID
 		if err := rows.Scan(&id, &channel); err != nil {
 			return err
