@@ -12,7 +12,7 @@ unset GIT_DIR GIT_WORK_TREE GIT_INDEX_FILE
 
 # in_dir ARGUMENT... runs git on the checkout, and never on a repository above it.
 # Shards are compressed already, and their bytes must not be converted. Git does
-# not get the lock, which a helper that outlives it would keep.
+# not get the lock, which a child that outlives it would keep.
 in_dir() {
   git -C "$dir" --git-dir=.git -c core.autocrlf=false -c core.compression=0 -c core.bigFileThreshold=1k \
     -c gc.auto=0 -c maintenance.auto=false "$@" 9>&-

@@ -47,7 +47,7 @@ func (tx *Tx) prepared(query string, fn func(*sql.Stmt) error) error {
 	if len(tx.db.statements) < maxStatements {
 		tx.db.statements[query] = statement
 	} else {
-		defer statement.Close() //nolint:errcheck // It repeats the error that fn returns.
+		defer statement.Close() // It repeats the error that fn returns.
 	}
 	return fn(statement)
 }
@@ -96,7 +96,7 @@ func (q Query) Each(fn func(*sql.Rows) error) error {
 		if err != nil {
 			return err
 		}
-		defer rows.Close() //nolint:errcheck // rows.Err reports the same.
+		defer rows.Close() // rows.Err reports the same.
 		for rows.Next() {
 			if err := fn(rows); errors.Is(err, ErrStop) {
 				return nil
