@@ -94,7 +94,7 @@ func locally(c *cli.Context, work func(*db.DB, *reporter) error) error {
 		return err
 	}
 	r := &reporter{Log: cmdline.NewLog(c)}
-	d.Waiting = func() { r.Infof("waiting for another program to finish writing to the archive") }
+	d.Notef = r.Infof
 	err = errors.Join(work(d, r), d.Close())
 	if r.failures > namedFailures {
 		r.Warnf("and %s more; query status lists them", display.Count(r.failures-namedFailures))

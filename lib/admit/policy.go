@@ -110,7 +110,7 @@ func edit(ctx context.Context, open func(context.Context, string) (*db.DB, error
 	if err != nil {
 		return err
 	}
-	d.Waiting = func() { log.Warnf("waiting for another program to finish writing to the archive") }
+	d.Notef = log.Warnf
 	counts := map[scope.Decision]int{}
 	err = d.Write(ctx, func(tx *db.Tx) error {
 		if err := change(tx); err != nil {

@@ -65,7 +65,7 @@ func Run(ctx context.Context, in stream.Input, options Options) (degraded bool, 
 	}); err != nil {
 		return false, errors.Join(err, l.archive.Close())
 	}
-	l.archive.Waiting = func() { l.Log.Warnf("waiting for another program to finish writing to the archive") }
+	l.archive.Notef = l.Log.Warnf
 
 	reading, stopReading := context.WithCancel(ctx)
 	defer stopReading()

@@ -167,7 +167,7 @@ func (o Options) write(ctx context.Context, fn func(*db.Tx) error) error {
 	if err != nil {
 		return err
 	}
-	d.Waiting = func() { o.Log.Warnf("waiting for another program to finish writing to the archive") }
+	d.Notef = o.Log.Warnf
 	err = merged.Write(ctx, d, func(tx *db.Tx) error {
 		if err := fn(tx); err != nil || !o.DryRun {
 			return err

@@ -63,7 +63,7 @@ func Run(ctx context.Context, o Options) (result Result, err error) {
 		return result, err
 	}
 	defer func() { err = errors.Join(err, d.Close()) }()
-	d.Waiting = func() { o.Log.Warnf("waiting for another program to finish writing to the archive") }
+	d.Notef = o.Log.Warnf
 	if err := export.Tune(ctx, d); err != nil {
 		return result, err
 	}

@@ -33,8 +33,8 @@ const lockNotice = 10 * time.Second
 // DB is one connection. It is safe for concurrent use, one transaction at a
 // time, so a transaction must not begin another on the same DB.
 type DB struct {
-	// Waiting, if set, is called once for each long wait for the write lock.
-	Waiting func()
+	// Notef, if set, is told once of each long wait for the write lock.
+	Notef func(format string, args ...any)
 
 	path       string
 	pool       *sql.DB
@@ -122,7 +122,7 @@ func (d *DB) transact(ctx context.Context, begin string, fn func(*Tx) error) err
 
 func (d *DB) whenFree(ctx context.Context, statements string) error {
 	notice := time.Now().Add(lockNotice)
-	for told := d.Waiting == nil; ; {
+	for told := d.Notef == nil; ; {
 		_, err := d.conn.ExecContext(ctx, statements)
 		if err != nil && ctx.Err() != nil {
 			// The statement may have begun a transaction just as ctx ended.
@@ -133,7 +133,7 @@ func (d *DB) whenFree(ctx context.Context, statements string) error {
 			return err
 		}
 		if !told && time.Now().After(notice) {
-			d.Waiting()
+			d.Notef("waiting for another program to finish writing to the archive")
 			told = true
 		}
 		time.Sleep(10 * time.Millisecond) // Some locks are refused without SQLite's own wait.
