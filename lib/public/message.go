@@ -41,8 +41,7 @@ func (c *cutter) publicOnly() {
 		b.empty()
 	default:
 		extracted := c.cutDependents(m)
-		projection := text.Project(m.Raw, extracted)
-		m.Parts, m.Normalized, m.TextVersion = projection.Parts, projection.Normalized, text.Version
+		m.SetText(text.Project(m.Raw, extracted))
 	}
 }
 

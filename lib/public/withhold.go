@@ -61,14 +61,12 @@ func (c *cutter) withholdFromMessage(m *message.Row) bool {
 	if m.Raw = raw; !unquoted {
 		return true
 	}
-	parts, _ := text.ParseParts(m.Parts) // Without them, only the attachments' text is lost.
-	projection := text.Project(raw, text.Extracted(parts))
 	if imported && m.TextVersion == 0 {
-		projection = text.Projection{Parts: message.NoParts, Normalized: text.Clean(m.Content)}
-	} else {
-		m.TextVersion = text.Version
+		m.LeaveUnprojected()
+		return true
 	}
-	m.Parts, m.Normalized = projection.Parts, projection.Normalized
+	parts, _ := text.ParseParts(m.Parts) // Without them, only the attachments' text is lost.
+	m.SetText(text.Project(raw, text.Extracted(parts)))
 	return true
 }
 

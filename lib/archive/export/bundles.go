@@ -5,7 +5,6 @@ import (
 	"errors"
 	"iter"
 	"slices"
-	"strings"
 
 	"guildpipe/lib/archive/db"
 	"guildpipe/lib/jsontext"
@@ -106,7 +105,7 @@ func inKeyOrder(tx *db.Tx, selection Selection, table *publication.Table, column
 	key, within := "t."+table.ShardBy, "t."+table.Key[0]
 	if !selection.All {
 		return tx.Get(`SELECT `+columns+` FROM json_each(?) listed CROSS JOIN `+table.Name+` t ON `+key+` = listed.value `+joins+
-			` ORDER BY listed.key, `+within, jsonList(selection.IDs)).Each(fn)
+			` ORDER BY listed.key, `+within, jsontext.Strings(selection.IDs)).Each(fn)
 	}
 	lengths, err := db.Column[sql.NullInt64](tx.Get(`SELECT DISTINCT octet_length(` + key + `) FROM ` + table.Name + ` t`))
 	if err != nil {
@@ -121,14 +120,6 @@ func inKeyOrder(tx *db.Tx, selection Selection, table *publication.Table, column
 		}
 	}
 	return nil
-}
-
-func jsonList(ids []snowflake.ID) string {
-	quoted := make([]string, len(ids))
-	for i, id := range ids {
-		quoted[i] = jsontext.Quote(string(id))
-	}
-	return "[" + strings.Join(quoted, ",") + "]"
 }
 
 func dependentRows(tx *db.Tx, selection Selection, table *publication.Table) query[publication.Row] {

@@ -2,10 +2,10 @@ package export
 
 import (
 	"database/sql"
-	"fmt"
 
 	"guildpipe/lib/archive/catalog"
 	"guildpipe/lib/archive/db"
+	"guildpipe/lib/archive/state"
 	"guildpipe/lib/message"
 	"guildpipe/lib/public"
 	"guildpipe/lib/publication"
@@ -41,7 +41,7 @@ func Guilds(tx *db.Tx) (*public.Catalog, error) {
 	}
 	var origin message.Origin
 	guilds := newScanner(publication.Guilds, &origin)
-	err = tx.Get(`SELECT ` + columnsOf(publication.Guilds) + `, ` + originOf(publication.Guilds, "t.id") + ` FROM guilds t`).
+	err = tx.Get(`SELECT ` + columnsOf(publication.Guilds) + `, ` + state.OriginSQL(state.Guilds, "t.id") + ` FROM guilds t`).
 		Each(func(rows *sql.Rows) error {
 			row, err := guilds.row(rows)
 			c.Guilds[row.ID("id")] = public.NewGuild(row, origin)
@@ -53,7 +53,7 @@ func Guilds(tx *db.Tx) (*public.Catalog, error) {
 // readChannels reads a thread's first message only if that is deleted or its author
 // may be withheld, since each one lies on a page of its own.
 func readChannels(tx *db.Tx, into *public.Catalog) error {
-	query := `SELECT t.id, t.guild_id, t.parent_id, t.thread_parent_id, t.kind, t.name, t.raw_json, ` + originOf(publication.Channels, "t.id") + `,
+	query := `SELECT t.id, t.guild_id, t.parent_id, t.thread_parent_id, t.kind, t.name, t.raw_json, ` + state.OriginSQL(state.Channels, "t.id") + `,
 			t.collection_scope = 'allowed', coalesce(t.deleted_at, '') <> '', t.is_private_thread <> 0, t.is_nsfw <> 0,
 			EXISTS (SELECT 1 FROM sync_state WHERE scope = 'channel:' || t.id || ':' || ?) OR ` + isMissing(publication.Channels, "t.id") + `,
 			s.author_id, ` + sourceState("t.id") + ` IS NOT NULL
@@ -72,12 +72,6 @@ func readChannels(tx *db.Tx, into *public.Catalog) error {
 		into.Add(c, raw)
 		return err
 	})
-}
-
-// originOf is SQL for the origin of a guild, channel or member with that key.
-func originOf(table *publication.Table, key string) string {
-	return fmt.Sprintf(`coalesce((SELECT origin FROM guildpipe_origins WHERE table_name = '%s' AND row_key = json_array(%s)), 0)`,
-		table.Name, key)
 }
 
 // isMissing is SQL for whether a row is marked missing. The first test is made

@@ -11,6 +11,7 @@ import (
 
 	"guildpipe/lib/archive/db"
 	"guildpipe/lib/archive/feed"
+	"guildpipe/lib/jsontext"
 	"guildpipe/lib/public"
 	"guildpipe/lib/publication"
 	"guildpipe/lib/snowflake"
@@ -97,14 +98,14 @@ func (c *Changes) follow(tx *db.Tx, f *Folder, channels []snowflake.ID) error {
 			return err
 		}
 	}
-	moved := jsonList(channels)
+	moved := jsontext.Strings(channels)
 	err := c.messages.addAll(tx.Get(`SELECT m.id FROM json_each(?) moved CROSS JOIN messages m ON m.channel_id = moved.value`, moved))
 	if err != nil {
 		return err
 	}
 	// A quote depends on its source's stored row alone, so one step is enough.
 	err = c.messages.addAll(tx.Get(`SELECT m.id FROM json_each(?) source CROSS JOIN messages m ON m.reply_to_message_id = source.value`,
-		jsonList(c.messages.selection().IDs)))
+		jsontext.Strings(c.messages.selection().IDs)))
 	if err != nil {
 		return err
 	}

@@ -5,6 +5,8 @@ import (
 	"database/sql"
 
 	"guildpipe/lib/archive/db"
+	"guildpipe/lib/archive/state"
+	"guildpipe/lib/jsontext"
 	"guildpipe/lib/message"
 	"guildpipe/lib/publication"
 	"guildpipe/lib/snowflake"
@@ -49,12 +51,12 @@ func storedRows(tx *db.Tx, table *publication.Table, selection Selection) query[
 			}
 			return err
 		}
-		columns, listed := columnsOf(table), jsonList(selection.IDs)
+		columns, listed := columnsOf(table), jsontext.Strings(selection.IDs)
 		switch {
 		case table == publication.Channels:
 			return inKeyOrder(tx, selection, table, columns+`, 0`, "", each)
 		case table == publication.Members: // The key begins with the guild, so users are sought in the index alone.
-			return tx.Get(`SELECT `+columns+`, `+originOf(table, "t.guild_id, t.user_id")+` FROM members t
+			return tx.Get(`SELECT `+columns+`, `+state.OriginSQL(state.Members, "t.guild_id, t.user_id")+` FROM members t
 				WHERE t.rowid IN (SELECT rowid FROM members WHERE ? OR user_id IN (SELECT value FROM json_each(?)))
 				ORDER BY octet_length(t.user_id), t.user_id, t.guild_id`, selection.All, listed).Each(each)
 		case selection.All:

@@ -86,8 +86,7 @@ func originOf(t *publication.Table) string {
 	case t == publication.Messages:
 		return `coalesce((SELECT origin FROM guildpipe_message_origins o WHERE o.id = CAST(t.id AS INTEGER)), 0)`
 	case hasOrigin(t):
-		return `coalesce((SELECT origin FROM guildpipe_origins WHERE table_name = '` + t.Name + `'
-			AND row_key = json_array(t.` + strings.Join(t.Key, ", t.") + `)), 0)`
+		return state.OriginSQL(state.Table(t.Name), "t."+strings.Join(t.Key, ", t."))
 	}
 	return `0`
 }

@@ -103,6 +103,12 @@ func (r Row) Origin(tx *db.Tx) (origin message.Origin, err error) {
 	return origin, err
 }
 
+// OriginSQL is Origin as an expression, for the row whose primary key is in the
+// columns that key lists.
+func OriginSQL(table Table, key string) string {
+	return `coalesce((SELECT origin FROM guildpipe_origins WHERE table_name = '` + string(table) + `' AND row_key = json_array(` + key + `)), 0)`
+}
+
 // SetOrigin records where a guild, channel or member row came from.
 func (r Row) SetOrigin(tx *db.Tx, origin message.Origin) error {
 	if origin == message.Collected {
