@@ -22,7 +22,6 @@ type Scope string
 const (
 	UserScope   Scope = "user"
 	GlobalScope Scope = "global"
-	SharedScope Scope = "shared"
 )
 
 // window counts the requests in the second that began with the first of them.
