@@ -113,14 +113,17 @@ func TestRepairRetriesOnlyActionableAttachmentsOldestFirst(t *testing.T) {
 	crawlHealth(e, "ok")
 }
 
-func TestAFailedAttachmentOfAMissingMessageDegradesNothing(t *testing.T) {
+func TestAFailedAttachmentOutOfReachDegradesNothing(t *testing.T) {
 	e, g := crawlEnv(t, discordtest.Options{})
-	vanishing := g.Text("general").Attach("see", discordtest.TextFile("a.txt", "text"))
+	file, closing := discordtest.TextFile("a.txt", "text"), g.Text("closing")
+	vanishing := g.Text("general").Attach("see", file)
+	closing.Thread("inside").Attach("see", file)
 	e.Discord.Inject(discordtest.Fault{Route: discordtest.RouteCDN, Status: 500})
 	e.Sync().Exit(3)
 	crawlHealth(e, "degraded")
 	vanishing.Delete()
+	closing.SetReadable(false)
 	e.Sync().OK()
 	crawlHealth(e, "ok")
-	e.Expect("failed|NULL", `SELECT text_status, deleted_at FROM message_attachments, messages`)
+	e.Expect("failed|NULL", `SELECT DISTINCT text_status, deleted_at FROM message_attachments, messages`)
 }

@@ -8,7 +8,7 @@ import (
 
 const (
 	// queueBytes bounds memory: this much is written while as much again gathers.
-	queueBytes = 6 << 20
+	queueBytes = 4 << 20
 	// itemBytes is what a record costs beside its line.
 	itemBytes = 1 << 10
 	// linger is how long a record waits for others to share its transaction.

@@ -37,13 +37,14 @@ type Retry struct {
 }
 
 // actionable is the failed attachments that a retry could mend: those of
-// messages that are neither deleted nor missing, in allowed channels. Where a
+// messages that are neither deleted nor missing, in allowed channels within the bot's reach. Where a
 // message was only merged, the failure is its publisher's.
 var actionable = ` FROM message_attachments a INDEXED BY guildpipe_attachments_failed
 	JOIN messages m ON m.id = a.message_id AND m.guild_id = a.guild_id AND m.channel_id = a.channel_id
 	JOIN channels c ON c.id = a.channel_id
 	WHERE a.text_status = 'failed' AND m.deleted_at IS NULL AND c.collection_scope = 'allowed' AND c.deleted_at IS NULL
 	AND NOT EXISTS (SELECT 1 FROM entity_checks WHERE table_name = 'messages' AND row_key = json_array(m.id) AND outcome = 'missing')
+	AND NOT EXISTS (SELECT 1 FROM sync_state WHERE scope IN ('channel:' || c.id || ':unavailable', 'channel:' || c.thread_parent_id || ':unavailable'))
 	AND NOT EXISTS (SELECT 1 FROM guildpipe_message_origins o WHERE o.id = CAST(m.id AS INTEGER) AND o.origin IN (` +
 	strconv.Itoa(int(message.MergedPublic)) + `, ` + strconv.Itoa(int(message.MergedFull)) + `)) `
 

@@ -5,6 +5,7 @@ package db
 import (
 	"context"
 	"database/sql"
+	"database/sql/driver"
 	"errors"
 	"fmt"
 	"net/url"
@@ -40,7 +41,8 @@ type DB struct {
 	pool       *sql.DB
 	conn       *sql.Conn
 	mu         sync.Mutex
-	statements map[string]*sql.Stmt
+	statements map[string]*sql.Stmt // queries
+	execer     execer
 }
 
 // Open connects to an existing file.
@@ -50,7 +52,7 @@ func Open(ctx context.Context, path string, mode Mode) (*DB, error) {
 		return nil, err
 	}
 	uri := url.URL{Scheme: "file", Path: path, RawQuery: "mode=" + string(mode) + "&_pragma=busy_timeout(5000)"}
-	d := &DB{path: path, statements: map[string]*sql.Stmt{}}
+	d := &DB{path: path, statements: map[string]*sql.Stmt{}, execer: execer{statements: map[string]driver.Stmt{}}}
 	if d.pool, err = sql.Open("sqlite", uri.String()); err != nil {
 		return nil, d.explain(err)
 	}
@@ -70,7 +72,7 @@ func (d *DB) Conn() *sql.Conn { return d.conn }
 func (d *DB) Close() error {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	var errs []error
+	errs := []error{d.execer.close()}
 	for _, statement := range d.statements {
 		errs = append(errs, statement.Close())
 	}

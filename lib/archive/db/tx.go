@@ -58,24 +58,6 @@ func (tx *Tx) Script(statements string) error {
 	return err
 }
 
-// Exec runs one statement and returns the number of rows that it changed.
-func (tx *Tx) Exec(query string, args ...any) (changed int64, err error) {
-	err = tx.prepared(query, func(statement *sql.Stmt) error {
-		result, err := statement.ExecContext(tx.statementContext(), args...)
-		if err == nil {
-			changed, err = result.RowsAffected()
-		}
-		return err
-	})
-	return changed, err
-}
-
-// Do is Exec for a caller that does not need the count.
-func (tx *Tx) Do(query string, args ...any) error {
-	_, err := tx.Exec(query, args...)
-	return err
-}
-
 // ErrStop ends an Each early without an error.
 var ErrStop = errors.New("stop")
 
