@@ -79,6 +79,8 @@ func TestCrawlRemembersMissingAccessUntilSomethingChanges(t *testing.T) {
 	asks("after an overwrite changed", 1)
 	g.Bot.SetRoles(g.BotRole, g.AddRole("Extra", 0))
 	asks("after the bot's roles changed", 1)
+	crawlAgeMarks(e, 1)
+	asks("to confirm a first refusal", 1)
 	crawlAgeMarks(e, 6)
 	asks("after six days", 0)
 	crawlAgeMarks(e, 8)

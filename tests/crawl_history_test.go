@@ -5,6 +5,7 @@ import (
 	"io"
 	"net/http"
 	"strings"
+	"sync/atomic"
 	"syscall"
 	"testing"
 	"time"
@@ -119,9 +120,13 @@ func crawlWithout(lines []string, phrases ...string) string {
 func TestCrawlResumesWhereAKilledRunStopped(t *testing.T) {
 	e, g := crawlEnv(t, discordtest.Options{})
 	crawlHistory(g.Text("general"), 350)
-	clearFault := e.Discord.Inject(discordtest.Fault{Route: discordtest.RouteMessages, Skip: 2, Stall: time.Hour})
+	var stalled atomic.Bool
+	clearFault := e.Discord.Inject(discordtest.Fault{
+		Route: discordtest.RouteMessages, Skip: 2, Stall: time.Hour, Before: func(*http.Request) { stalled.Store(true) },
+	})
 	run := e.With("GUILDPIPE_TIMEOUT", "1h").Start(pipetest.Ingest("crawl")...)
 	e.Await("200", `SELECT count(*) FROM messages`)
+	run.Eventually("the third request stalls", stalled.Load)
 	run.Kill()
 	clearFault()
 	crawlEqual(t, "messages fetched again", crawlRequests(e, func() { e.Sync().OK() }).MessagesServed, 150)

@@ -24,6 +24,8 @@ func (m *model) settle() {
 	if m.deep {
 		flags = []string{"--recheck", "all"}
 	}
+	// An hour passes, which is how long a single unexplained refusal is believed.
+	m.Exec(`UPDATE sync_state SET updated_at = strftime('%Y-%m-%dT%H:%M:%fZ', updated_at, '-1 hour') WHERE scope LIKE '%unavailable'`)
 	if m.misled { // Only a repair can lift a mark whose lookup was cut short.
 		m.reap(m.Repair())
 	}

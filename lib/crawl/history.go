@@ -157,7 +157,7 @@ func (w *walk) conclude(ctx context.Context, err error) error {
 			say = w.Log.Warnf
 		}
 		say("channel %s is not collected (%v); give the bot View Channel and Read Message History there", j.id, err)
-		return errors.Join(w.Set(statekey.Channel(j.id, statekey.Unavailable), statekey.MissingAccess, j.basis, w.at), w.settleWork(work, failure.AccessRefused))
+		return errors.Join(w.refused(j.node, statekey.Unavailable, j.basis, w.at), w.settleWork(work, failure.AccessRefused))
 	case discord.CodeOf(err) == discord.WrongChannelType && j.kind.Novel(): // It holds no messages after all.
 		return w.succeed(work)
 	case discord.IsUnknown(err, discord.UnknownChannel):

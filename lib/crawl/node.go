@@ -18,6 +18,10 @@ import (
 const (
 	// markLife is how long a refusal is remembered.
 	markLife = 7 * 24 * time.Hour
+	// A first refusal that the permissions do not explain lasts only doubtLife:
+	// they may have changed after they were read, and since changed back.
+	doubtLife = time.Hour
+	doubted   = "once:" // before such a mark's basis
 	// unlisted is the basis of a mark set because a channel dropped off its list.
 	unlisted = "unlisted"
 	// guildLeft is the basis of the marks in a guild that the bot is no longer in.
@@ -124,7 +128,17 @@ func (p *pass) holds(mark state.Entry, basis string) bool {
 	if mark.Value == "" || p.insists() || time.Since(mark.At) >= markLife {
 		return false
 	}
-	return mark.Basis == basis || mark.Value == statekey.UnknownChannel && mark.Basis != unlisted
+	return mark.Basis == basis || mark.Basis == doubted+basis && time.Since(mark.At) < doubtLife ||
+		mark.Value == statekey.UnknownChannel && mark.Basis != unlisted
+}
+
+// refused marks a channel for a 403 that came although basis allowed the request.
+func (p *pass) refused(n *node, topic statekey.Topic, basis string, at time.Time) error {
+	key := statekey.Channel(n.id, topic)
+	if strings.TrimPrefix(p.state(key).Basis, doubted) != basis {
+		basis = doubted + basis
+	}
+	return p.Set(key, statekey.MissingAccess, basis, at)
 }
 
 // remember sets or clears one of a channel's marks. It writes nothing if the

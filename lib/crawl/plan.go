@@ -90,7 +90,9 @@ func (p *pass) planStale(ctx context.Context, done []*job) ([]*job, error) {
 			again[j.id], jobs = j, append(jobs, j)
 		}
 		j.ranges, j.pages = snowflake.Union(append(j.ranges, unread...)), j.pages+1
-		budget--
+		if !piece.Expired { // What is due at once is all read at once.
+			budget--
+		}
 		return budget > 0
 	})
 	return jobs, err

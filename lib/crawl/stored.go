@@ -53,8 +53,7 @@ func (c *Crawler) readArchive(ctx context.Context) (*stored, map[snowflake.ID]*n
 				n.collected = row.Origin == message.Collected
 				nodes[n.id] = n
 				if !n.kind.IsThread() {
-					everyone := roles[n.guild].Access(permission.Member{}, row.Raw)
-					s.closed[n.id] = everyone.Known && !everyone.Reads()
+					s.closed[n.id] = roles[n.guild].EveryoneBarred(row.Raw)
 				}
 			}
 		})

@@ -63,7 +63,7 @@ func (p *pass) archivedThreads(ctx context.Context, parent *node) error {
 	mark, reason := "", failure.MetadataReconciled
 	switch {
 	case discord.IsRefused(err):
-		mark, reason = statekey.MissingAccess, failure.AccessRefused
+		return errors.Join(p.refused(parent, statekey.ThreadCatalogUnavailable, parent.basis, at), p.settleWork(work, failure.AccessRefused))
 	case discord.IsUnknown(err, discord.UnknownChannel):
 		mark, reason = statekey.UnknownChannel, failure.ProviderUnavailable
 	case err != nil:

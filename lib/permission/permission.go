@@ -120,6 +120,13 @@ func (g Guild) EveryoneReads(channelRaw, parentRaw string) bool {
 	return g.Access(Member{}, channelRaw).Reads()
 }
 
+// EveryoneBarred reports whether @everyone is known to be unable to read a
+// channel that is not a thread.
+func (g Guild) EveryoneBarred(channelRaw string) bool {
+	everyone := g.Access(Member{}, channelRaw)
+	return everyone.Known && !everyone.Reads()
+}
+
 // overwrite applies the three layers in Discord's order: @everyone, the
 // member's roles pooled, the member.
 func (g Guild) overwrite(bits Bits, m Member, overwrites gjson.Result) (Bits, bool) {

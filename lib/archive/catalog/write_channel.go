@@ -1,6 +1,7 @@
 package catalog
 
 import (
+	"cmp"
 	"time"
 
 	"guildpipe/lib/archive/coverage"
@@ -62,7 +63,7 @@ func (w *Writer) ObserveChannel(o Observation) (bool, error) {
 		verdict, _ := w.Decide(o.ID) // store reports the error.
 		next.Scope, next.Policy = verdict.Decision, w.hash
 	}
-	if err := w.put(next); err != nil {
+	if err := cmp.Or(w.channelOpened(old, next, o.At), w.put(next)); err != nil {
 		return false, err
 	}
 	if err := w.store(next, w.now); err != nil || !moved {

@@ -24,6 +24,9 @@ func (w *Writer) ObserveGuild(id snowflake.ID, u Update) (bool, error) {
 		return false, err
 	}
 	return w.observeEntity(state.RowOf(state.Guilds, id), old, u, func(e entity) error {
+		if err := w.guildOpened(id, old, e.raw, u.At); err != nil {
+			return err
+		}
 		return w.tx.Do(`INSERT INTO guilds (id, name, icon, raw_json, updated_at, deleted_at, deletion_source, deletion_reason)
 			VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8) ON CONFLICT (id) DO UPDATE SET name = coalesce(nullif(?2, ''), name), icon = ?3,
 				raw_json = ?4, updated_at = ?5, deleted_at = ?6, deletion_source = ?7, deletion_reason = ?8`,

@@ -15,13 +15,13 @@ type Piece struct {
 	ChannelID snowflake.ID
 	snowflake.Range
 	ReadAt time.Time
-	// expired makes it due for a recheck at once. It is stored as the sign of
+	// Expired makes it due for a recheck at once. It is stored as the sign of
 	// read_at, so that such pieces sort first and only a later reading renews them.
-	expired bool
+	Expired bool
 }
 
 func (p Piece) storedTime() int64 {
-	if p.expired {
+	if p.Expired {
 		return -p.ReadAt.UnixNano()
 	}
 	return p.ReadAt.UnixNano()
@@ -36,7 +36,7 @@ func each(query db.Query, fn func(Piece) error) error {
 		if err := rows.Scan(&p.ChannelID, &p.Low, &p.High, &readAt); err != nil {
 			return err
 		}
-		p.ReadAt, p.expired = time.Unix(0, max(readAt, -readAt)).UTC(), readAt < 0
+		p.ReadAt, p.Expired = time.Unix(0, max(readAt, -readAt)).UTC(), readAt < 0
 		return fn(p)
 	})
 }
@@ -89,7 +89,7 @@ func Add(tx *db.Tx, channel snowflake.ID, r snowflake.Range, at time.Time) error
 			return err
 		}
 		for _, rest := range p.Without([]snowflake.Range{r}) {
-			pieces = append(pieces, Piece{channel, rest, p.ReadAt, p.expired})
+			pieces = append(pieces, Piece{channel, rest, p.ReadAt, p.Expired})
 		}
 	}
 	for _, rest := range r.Without(newer) {
