@@ -30,16 +30,16 @@ func (tx *Tx) Exec(query string, args ...any) (changed int64, err error) {
 	err = tx.db.conn.Raw(func(conn any) (err error) {
 		statement, cached := e.statements[query]
 		if !cached {
-			if statement, err = conn.(driver.Conn).Prepare(query); err != nil { //nolint:forcetypeassert // Raw's contract.
+			if statement, err = conn.(driver.Conn).Prepare(query); err != nil { //nolint:errcheck // Raw's contract.
 				return err
 			}
 			if len(e.statements) < maxStatements {
 				e.statements[query] = statement
 			} else {
-				defer statement.Close() //nolint:errcheck // It repeats the statement's error.
+				defer statement.Close() // It repeats the statement's error.
 			}
 		}
-		result, err := statement.(driver.StmtExecContext).ExecContext(tx.statementContext(), e.values) //nolint:forcetypeassert // Ours is one.
+		result, err := statement.(driver.StmtExecContext).ExecContext(tx.statementContext(), e.values) //nolint:errcheck // Ours is one.
 		if err == nil {
 			changed, err = result.RowsAffected()
 		}
