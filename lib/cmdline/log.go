@@ -35,7 +35,7 @@ func IsTerminal[T any](stream T) bool {
 // a keyboard it says so, since that looks like a hang.
 func Stdin(c *cli.Context) io.Reader {
 	if c.NArg() == 0 && IsTerminal(c.App.Reader) {
-		NewLog(c).Warnf("reading the keyboard until Ctrl-D; pipe in a stream, or name a file")
+		NewLog(c).Warnf("waiting for input from the keyboard; pipe in a stream, or name a file")
 	}
 	return c.App.Reader
 }
