@@ -59,8 +59,7 @@ func Run(ctx context.Context, in stream.Input, options Options) (degraded bool, 
 	if l.archive, err = archive.Open(ctx, options.Archive); err != nil {
 		return false, err
 	}
-	// Its statements are small, so their journals need not go to disk.
-	if err := l.archive.Pragma(ctx, "PRAGMA temp_store = MEMORY"); err != nil {
+	if err := messages.Tune(ctx, l.archive); err != nil {
 		return false, errors.Join(err, l.archive.Close())
 	}
 	if err := l.archive.Read(ctx, func(tx *db.Tx) (err error) {

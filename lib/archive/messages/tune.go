@@ -1,0 +1,11 @@
+package messages
+
+import (
+	"context"
+
+	"guildpipe/lib/archive/db"
+)
+
+// Tune sets a connection up for a Writer alone. Its statements are small, so
+// their journals need not go to disk.
+func Tune(ctx context.Context, d *db.DB) error { return d.Pragma(ctx, `PRAGMA temp_store = MEMORY`) }
