@@ -25,7 +25,6 @@ func Run(ctx context.Context, scope *gate.Gate, in stream.Input, out io.Writer) 
 		Prepare: func(*stream.Record) (struct{}, error) { return struct{}{}, nil },
 		Commit:  func(r *stream.Record, _ struct{}) error { return f.take(draining, r) },
 		Pause:   f.out.Flush,
-		Ahead:   24 << 20,
 	})
 }
 

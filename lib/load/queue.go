@@ -2,13 +2,16 @@ package load
 
 import (
 	"errors"
+	"slices"
 	"sync"
 	"time"
 )
 
 const (
-	// queueBytes bounds memory: this much is written while as much again gathers.
-	queueBytes = 4 << 20
+	// queueBytes is enough to keep the earlier stages at work while a batch is
+	// indexed and committed. The writer takes roundBytes of it at a time.
+	queueBytes = 12 << 20
+	roundBytes = 2 << 20
 	// itemBytes is what a record costs beside its line.
 	itemBytes = 1 << 10
 	// linger is how long a record waits for others to share its transaction.
@@ -29,6 +32,8 @@ type queue struct {
 	abandoned bool
 }
 
+func (it *item) weight() int { return len(it.Line) + itemBytes }
+
 func newQueue() *queue {
 	q := &queue{}
 	q.changed.L = &q.mu
@@ -45,11 +50,11 @@ func (q *queue) push(it *item) error {
 	if q.abandoned {
 		return errAbandoned
 	}
-	q.items, q.bytes = append(q.items, it), q.bytes+len(it.Line)+itemBytes
+	q.items, q.bytes = append(q.items, it), q.bytes+it.weight()
 	if len(q.items) == 1 {
 		q.first = time.Now()
 	}
-	if len(q.items) == 1 || q.bytes >= queueBytes {
+	if len(q.items) == 1 || q.bytes >= roundBytes {
 		q.changed.Broadcast()
 	}
 	return nil
@@ -60,7 +65,7 @@ func (q *queue) push(it *item) error {
 func (q *queue) next(idle time.Duration) (items []*item, more bool) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	for deadline := time.Now().Add(idle); !q.closed && q.bytes < queueBytes; {
+	for deadline := time.Now().Add(idle); !q.closed && q.bytes < roundBytes; {
 		if len(q.items) > 0 {
 			deadline = q.first.Add(linger)
 		}
@@ -75,7 +80,7 @@ func (q *queue) next(idle time.Duration) (items []*item, more bool) {
 	return q.take(), !q.closed
 }
 
-// ready returns the items that are waiting now, if any.
+// ready returns a round of the items that are waiting now, if any.
 func (q *queue) ready() []*item {
 	q.mu.Lock()
 	defer q.mu.Unlock()
@@ -83,7 +88,11 @@ func (q *queue) ready() []*item {
 }
 
 func (q *queue) take() (items []*item) {
-	items, q.items, q.bytes = q.items, nil, 0
+	n := 0
+	for rest := q.bytes - roundBytes; n < len(q.items) && q.bytes > rest; n++ {
+		q.bytes -= q.items[n].weight()
+	}
+	items, q.items = slices.Clone(q.items[:n]), slices.Delete(q.items, 0, n)
 	q.changed.Broadcast()
 	return items
 }

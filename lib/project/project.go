@@ -58,7 +58,6 @@ func process[T any](ctx context.Context, in stream.Input, prepare func(*stream.R
 			return write(res.output)
 		},
 		Pause: flush,
-		Ahead: 10 << 20,
 	})
 	if rejected > stream.MaxNamed {
 		in.Warnf("%d more messages were rejected", rejected-stream.MaxNamed)

@@ -9,8 +9,6 @@ import (
 	"runtime"
 	"strings"
 	"time"
-
-	"golang.org/x/sync/semaphore"
 )
 
 // drainTime is how long a stage goes on reading once it is interrupted. The
@@ -40,9 +38,6 @@ type Stage[T any] struct {
 	Commit func(*Record, T) error
 	// Pause, if set, runs when no more input is ready, and at the end.
 	Pause func() error
-	// Ahead is how many bytes of input may be prepared while Commit waits. A
-	// stage before load uses it to go on working while load commits.
-	Ahead int64
 }
 
 // Place is where a record stood.
@@ -71,20 +66,6 @@ type job[T any] struct {
 	results chan []prepared[T]
 }
 
-// maxChunks bounds the chunks in flight, however small they are.
-const maxChunks = 256
-
-// allowance bounds the bytes in flight.
-type allowance struct {
-	*semaphore.Weighted
-	total int64
-}
-
-func newAllowance(bytes int64) allowance { return allowance{semaphore.NewWeighted(bytes), bytes} }
-
-// share is what a chunk takes. One larger than the whole goes alone.
-func (a allowance) share(c chunk) int64 { return min(int64(len(c.lines)), a.total) }
-
 // Process runs a stage over its input, and returns the number of bad lines. It
 // reads on past a bad line, a file that cannot be read and a run with no end;
 // the last two are errors once the rest is done.
@@ -97,9 +78,8 @@ func Process[T any](ctx context.Context, in Input, stage Stage[T]) (bad int, err
 	defer context.AfterFunc(ctx, func() { time.AfterFunc(drainTime, stop) })()
 
 	workers := runtime.GOMAXPROCS(0)
-	work, ordered := make(chan job[T]), make(chan job[T], maxChunks)
-	room := newAllowance(max(stage.Ahead, int64(min(2*workers, 16))*chunkSize))
-	go feed(stopped, in, room, work, ordered)
+	work, ordered := make(chan job[T]), make(chan job[T], min(2*workers, 32))
+	go feed(stopped, in, work, ordered)
 	for range workers {
 		go func() {
 			for j := range work {
@@ -107,7 +87,7 @@ func Process[T any](ctx context.Context, in Input, stage Stage[T]) (bad int, err
 			}
 		}()
 	}
-	s := sequencer[T]{stage: stage, warnf: in.Warnf, room: room}
+	s := sequencer[T]{stage: stage, warnf: in.Warnf}
 	err = s.run(stopped, ordered)
 	if err == nil {
 		err = s.pause()
@@ -124,13 +104,10 @@ func Process[T any](ctx context.Context, in Input, stage Stage[T]) (bad int, err
 	return s.bad, errors.Join(s.faults...)
 }
 
-func feed[T any](ctx context.Context, in Input, room allowance, work, ordered chan<- job[T]) {
+func feed[T any](ctx context.Context, in Input, work, ordered chan<- job[T]) {
 	defer close(work)
 	defer close(ordered)
 	send := func(c chunk) bool {
-		if room.Acquire(ctx, room.share(c)) != nil {
-			return false
-		}
 		j := job[T]{c, make(chan []prepared[T], 1)}
 		select {
 		case ordered <- j:
@@ -188,7 +165,6 @@ func prepare[T any](c chunk, fn func(*Record) (T, error)) []prepared[T] {
 type sequencer[T any] struct {
 	stage  Stage[T]
 	warnf  func(string, ...any)
-	room   allowance
 	bad    int
 	faults []error
 	open   *Place // the last record of a run that has not ended
@@ -215,7 +191,6 @@ func (s *sequencer[T]) run(ctx context.Context, ordered <-chan job[T]) error {
 					return err
 				}
 			}
-			s.room.Release(s.room.share(j.chunk))
 		}
 	}
 	return nil
