@@ -37,6 +37,7 @@ type batch struct {
 	tx       *db.Tx
 	now      time.Time
 	bytes    int
+	bulk     bool // the feed is not logging new messages
 	catalog  *catalog.Writer
 	messages *messages.Writer
 	covered  map[snowflake.ID]snowflake.Range // a range added to each channel

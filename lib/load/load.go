@@ -111,34 +111,36 @@ func (l *loader) write(ctx context.Context, waiting *queue) error {
 	}
 }
 
-// commit applies items in one transaction. While more are already waiting it
-// takes those too, up to a point: each commit rewrites the index pages that it
-// touched and adds a segment to the search index, so few and large is fastest.
 func (l *loader) commit(ctx context.Context, items []*item, waiting *queue) error {
 	counted := l.tally
-	err := l.archive.Write(ctx, func(tx *db.Tx) error {
-		b := newBatch(l, tx)
-		write := func() error {
-			for ; len(items) > 0; items = waiting.ready() {
-				if err := b.applyAll(items); err != nil {
-					return err
-				}
-				if b.bytes >= batchBytes || time.Since(b.now) > batchTime || l.interrupted() {
-					break
-				}
-			}
-			return b.finish()
-		}
-		// A tail never ends, so its readers could never catch up with a bulk write.
-		if l.first && l.tally.messages.stored >= feed.BulkRows && l.run.source != stream.FromTail {
-			return feed.Bulk(tx, b.now, write)
-		}
-		return write()
-	})
+	err := l.archive.Write(ctx, func(tx *db.Tx) error { return newBatch(l, tx).fill(items, waiting) })
 	if err != nil {
 		l.tally = counted // Only what is committed counts.
 		return err
 	}
 	l.progress.show(l.run.done, l.tally.messages.in)
 	return nil
+}
+
+// fill applies items and, while more are already waiting, those too, up to a
+// point: each commit rewrites the index pages that it touched and adds a segment
+// to the search index, so few and large is fastest.
+func (b *batch) fill(items []*item, waiting *queue) error {
+	for ; len(items) > 0; items = waiting.ready() {
+		// A tail never ends, so its readers could never catch up with a bulk write.
+		if !b.bulk && b.first && b.tally.messages.stored >= feed.BulkRows && b.run.source != stream.FromTail {
+			b.bulk = true
+			return feed.Bulk(b.tx, b.now, func() error { return b.fill(items, waiting) })
+		}
+		if err := b.applyAll(items); err != nil {
+			return err
+		}
+		share := max(float64(b.bytes)/batchBytes, float64(time.Since(b.now))/float64(batchTime))
+		if share >= 1 || b.interrupted() {
+			break
+		}
+		waiting.drain(share)
+	}
+	waiting.drain(0)
+	return b.finish()
 }

@@ -27,6 +27,7 @@ type queue struct {
 	changed   sync.Cond
 	items     []*item
 	bytes     int
+	limit     int       // on bytes
 	first     time.Time // when the oldest item came
 	closed    bool
 	abandoned bool
@@ -35,7 +36,7 @@ type queue struct {
 func (it *item) weight() int { return len(it.Line) + itemBytes }
 
 func newQueue() *queue {
-	q := &queue{}
+	q := &queue{limit: queueBytes}
 	q.changed.L = &q.mu
 	return q
 }
@@ -44,7 +45,7 @@ func newQueue() *queue {
 func (q *queue) push(it *item) error {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	for q.bytes >= queueBytes && !q.abandoned {
+	for q.bytes >= q.limit && !q.abandoned {
 		q.changed.Wait()
 	}
 	if q.abandoned {
@@ -95,6 +96,13 @@ func (q *queue) take() (items []*item) {
 	items, q.items = slices.Clone(q.items[:n]), slices.Delete(q.items, 0, n)
 	q.changed.Broadcast()
 	return items
+}
+
+// drain lowers the limit as a batch fills, from share 0 to share 1. Left alone,
+// the earlier stages would keep the queue full, take the cores from the writer
+// to do so, and then have nothing to do while it commits.
+func (q *queue) drain(share float64) {
+	q.signal(func() { q.limit = queueBytes - int(min(share, 1)*(queueBytes-roundBytes)) })
 }
 
 // close says that no more items will come.
