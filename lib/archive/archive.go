@@ -22,7 +22,7 @@ var (
 
 // writerSettings makes each commit durable. The page size applies to new files only.
 var writerSettings = `PRAGMA page_size = ` + strconv.Itoa(db.PageSize) + `; PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;
-	PRAGMA cache_size = -10240; PRAGMA journal_size_limit = 67108864`
+	PRAGMA cache_size = -10240; PRAGMA wal_autocheckpoint = 3000; PRAGMA journal_size_limit = 134217728`
 
 // Open opens the archive at path for writing. A file that is newer than this
 // program, or is no archive, is refused untouched.

@@ -120,5 +120,6 @@ func tuneProcess() {
 		debug.SetGCPercent(600)
 		debug.SetMemoryLimit(64 << 20)
 	}
+	widenPipe(os.Stdin)
 	widenPipe(os.Stdout)
 }

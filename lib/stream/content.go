@@ -4,6 +4,7 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"slices"
+	"strings"
 
 	"github.com/tidwall/gjson"
 
@@ -75,7 +76,8 @@ func (r *Record) Channels() (changes []ChannelChange, err error) {
 		objects = append(jsontext.Elements(data.Get("channels")), jsontext.Elements(data.Get("threads"))...)
 	}
 	for _, object := range objects {
-		if c, parseErr := channel.Parse(object.Raw, guild); parseErr != nil {
+		// A copy, since channels are remembered, and would keep a whole chunk of input alive.
+		if c, parseErr := channel.Parse(strings.Clone(object.Raw), guild); parseErr != nil {
 			err = parseErr
 		} else {
 			changes = append(changes, ChannelChange{c, deleted})

@@ -25,7 +25,7 @@ func NewReprojection(old *Stored, p text.Projection) *Reprojection {
 }
 
 // rowsPerReprojection spreads the fixed cost of a statement that fires triggers.
-const rowsPerReprojection = 128
+const rowsPerReprojection = 500
 
 // Reproject is Update for many messages of which only the text changes. It
 // writes no other column, which spares the table's indexes.

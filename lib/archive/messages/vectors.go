@@ -12,6 +12,15 @@ func (w *Writer) retireVectors(old, next *message.Row) error {
 	if old.Normalized == next.Normalized && (next.DeletedAt == "" || old.DeletedAt != "") {
 		return nil
 	}
+	if w.embedded == nil {
+		w.embedded = new(bool)
+		if _, err := w.tx.Get(`SELECT EXISTS (SELECT 1 FROM message_embeddings) OR EXISTS (SELECT 1 FROM embedding_jobs)`).Scan(w.embedded); err != nil {
+			return err
+		}
+	}
+	if !*w.embedded {
+		return nil
+	}
 	id, now := string(old.ID), stamp.Format(w.now)
 	var vectors, job bool
 	if _, err := w.tx.Get(`SELECT EXISTS (SELECT 1 FROM message_embeddings WHERE message_id = ?1),

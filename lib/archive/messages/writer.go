@@ -29,6 +29,7 @@ type Writer struct {
 	checks      []state.Check
 	packer      packer
 	early       *bool // whether any early deletion is remembered, once known
+	embedded    *bool // the same for vectors and their jobs
 }
 
 type keyed[T any] struct {
