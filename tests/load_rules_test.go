@@ -5,7 +5,9 @@ import (
 	"math/rand/v2"
 	"strings"
 	"testing"
+	"time"
 
+	"guildpipe/lib/archive/feed"
 	"guildpipe/lib/failure"
 	"guildpipe/lib/message"
 	"guildpipe/lib/pipetest"
@@ -205,4 +207,28 @@ func TestAPartialUpdateKeepsWhatItLeavesOutAndIsProjectedAgain(t *testing.T) {
 	e.Expect("link|7|NULL|link\npreview", row)
 	e.Load(update(3, `[]`)).OK()
 	e.Expect("link|7|NULL|link", row)
+}
+
+func TestLoadRejectsARecordFromTheFuture(t *testing.T) {
+	t.Parallel()
+	e := pipetest.New(t)
+	ahead := loadChannel(0, "5", 0, "3")
+	ahead.At = time.Now().AddDate(0, 0, 1)
+	e.Load(loadRun(t, ahead, loadChannel(1, "5", 0, "4"))).Exit(3).Says("line 2: it is dated", "set the clock")
+	e.Expect("4", `SELECT parent_id FROM channels`)
+}
+
+func TestAFirstFillingEndsTheFeedsCursorsAndThenLogsAgain(t *testing.T) {
+	t.Parallel()
+	e := pipetest.New(t)
+	var many strings.Builder
+	for i := range feed.BulkRows * 3 / 2 {
+		many.WriteString(loadMessage(1000+i, "hello", "") + "\n")
+	}
+	e.Feed(many.String(), pipetest.Cmd("load", "--guild", "1")).OK()
+	e.Expect("snapshot_import|1", `SELECT reason, (SELECT count(*) FROM change_log) < (SELECT count(*) FROM messages)
+		FROM change_feed_tables WHERE table_name = 'messages'`)
+	e.Exec(`DELETE FROM change_log; INSERT INTO messages (id, guild_id, channel_id, message_type, created_at, content, normalized_content, raw_json, updated_at)
+		VALUES ('7', '1', '5', 0, '', '', '', '{}', '')`)
+	e.Expect(`i|["7"]`, `SELECT op, row_key FROM change_log`)
 }

@@ -4,12 +4,14 @@ import (
 	"cmp"
 	"fmt"
 	"strings"
+	"time"
 
 	"guildpipe/lib/archive/messages"
 	"guildpipe/lib/jsontext"
 	"guildpipe/lib/message"
 	"guildpipe/lib/search"
 	"guildpipe/lib/snowflake"
+	"guildpipe/lib/stamp"
 	"guildpipe/lib/stream"
 	"guildpipe/lib/text"
 )
@@ -30,7 +32,14 @@ type reject struct {
 	err error
 }
 
+// maxSkew is how far ahead of our clock a record may be dated. Until that time
+// comes, it makes every true observation of its rows look stale.
+const maxSkew = time.Hour
+
 func prepare(r *stream.Record) (*item, error) {
+	if time.Until(r.At) > maxSkew {
+		return nil, fmt.Errorf("it is dated %s, which is in the future; set the clock of this machine, or of the one that wrote it", stamp.Format(r.At))
+	}
 	it := &item{Record: r}
 	objects := r.Messages()
 	projections := r.Projections(objects)

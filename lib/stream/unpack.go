@@ -2,6 +2,7 @@ package stream
 
 import (
 	"bufio"
+	"errors"
 	"fmt"
 	"io"
 	"path/filepath"
@@ -40,7 +41,9 @@ func Unpack(name string, in io.Reader, read func(*bufio.Reader) error) error {
 		in = unpacked
 	}
 	text := bufio.NewReaderSize(in, unpackBuffer)
-	if first, _ := text.Peek(1); len(first) == 1 && first[0] >= 0xEF { // Spares other input the decoder's copying.
+	if first, err := text.Peek(1); errors.Is(err, io.EOF) {
+		text.Reset(strings.NewReader("")) // A terminal would not say so twice.
+	} else if len(first) == 1 && first[0] >= 0xEF { // Spares other input the decoder's copying.
 		text = bufio.NewReaderSize(transform.NewReader(text, unicode.BOMOverride(transform.Nop)), unpackBuffer)
 	}
 	return read(text)
