@@ -21,7 +21,7 @@ import (
 const (
 	// A batch takes no more input once it has had batchBytes, or has held the
 	// write lock for batchTime.
-	batchBytes = 48 << 20
+	batchBytes = 32 << 20
 	batchTime  = 600 * time.Millisecond
 	// commitTime is how long after an interrupt the last batch may take to commit.
 	commitTime = 1700 * time.Millisecond

@@ -122,7 +122,7 @@ func Column[T any](q Query) ([]T, error) { return Collect(q, func(v *T) []any { 
 
 // rowsPerInsert spreads a statement's fixed cost, which is high on a table with
 // triggers because SQLite then journals each page that the statement touches.
-var rowsPerInsert = [...]int{256, 32, 4, 1}
+var rowsPerInsert = [...]int{48, 8, 1}
 
 // Insert runs "into VALUES (…), (…)" for n rows, in order. values appends one row's values.
 func (tx *Tx) Insert(into string, n int, values func(args []any, i int) []any) error {

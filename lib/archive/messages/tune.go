@@ -7,5 +7,7 @@ import (
 )
 
 // Tune sets a connection up for a Writer alone. Its statements are small, so
-// their journals need not go to disk.
-func Tune(ctx context.Context, d *db.DB) error { return d.Pragma(ctx, `PRAGMA temp_store = MEMORY`) }
+// their journals need not go to disk, and it mostly appends, so it needs little cache.
+func Tune(ctx context.Context, d *db.DB) error {
+	return d.Pragma(ctx, `PRAGMA temp_store = MEMORY; PRAGMA cache_size = -6144`)
+}
