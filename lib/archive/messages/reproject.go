@@ -20,7 +20,10 @@ type Reprojection struct {
 func NewReprojection(old *Stored, p text.Projection) *Reprojection {
 	r := &Reprojection{old: old, next: old.Row}
 	r.next.SetText(p)
-	r.before, r.after = indexTerms(&old.Row), indexTerms(&r.next)
+	// Most messages are one part, which has the same terms however it is attributed.
+	if p.Normalized != old.Normalized || strings.Contains(p.Normalized, "\n") {
+		r.before, r.after = indexTerms(&old.Row), indexTerms(&r.next)
+	}
 	return r
 }
 
