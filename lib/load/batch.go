@@ -21,7 +21,6 @@ import (
 // run is what load knows of the run that it is in.
 type run struct {
 	source stream.Source
-	began  time.Time
 	seq    int64
 	// intact says that every record so far arrived as its source wrote it. Only
 	// then is a claim of progress or success believed.
@@ -71,7 +70,7 @@ func (b *batch) apply(it *item) error {
 	}
 	switch it.Kind {
 	case stream.Begin:
-		b.run = run{source: it.Source, began: it.At, seq: it.Seq, intact: true}
+		b.run = run{source: it.Source, seq: it.Seq, intact: true}
 	case stream.End:
 		return b.end(it)
 	case stream.Bare, stream.Page, stream.Message, stream.Attachment:
