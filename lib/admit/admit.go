@@ -6,8 +6,6 @@ import (
 	"io"
 	"time"
 
-	"github.com/tidwall/gjson"
-
 	"guildpipe/lib/failure"
 	"guildpipe/lib/gate"
 	"guildpipe/lib/jsontext"
@@ -22,9 +20,8 @@ func Run(ctx context.Context, scope *gate.Gate, in stream.Input, out io.Writer) 
 	f := filter{scope, stream.NewOutput(out)}
 	draining := context.WithoutCancel(ctx)
 	return stream.Process(ctx, in, stream.Stage[struct{}]{
-		Prepare: func(*stream.Record) (struct{}, error) { return struct{}{}, nil },
-		Commit:  func(r *stream.Record, _ struct{}) error { return f.take(draining, r) },
-		Pause:   f.out.Flush,
+		Commit: func(r *stream.Record, _ struct{}) error { return f.take(draining, r) },
+		Pause:  f.out.Flush,
 	})
 }
 
@@ -56,7 +53,7 @@ func (f filter) takeBare(ctx context.Context, r *stream.Record) error {
 	var kept []string
 	all := r.Messages()
 	for _, object := range all {
-		if channel := message.IDOf(gjson.Get(object, "channel_id")); channel != "" {
+		if channel := message.IDOf(object.Get("channel_id").Result()); channel != "" {
 			verdict, err := f.scope.Decide(ctx, channel)
 			if err == nil && !verdict.Admit {
 				err = f.deny(stream.Record{At: time.Now(), ChannelID: channel, MessageID: idOf(object), Count: 1})
@@ -67,7 +64,7 @@ func (f filter) takeBare(ctx context.Context, r *stream.Record) error {
 				continue
 			}
 		}
-		kept = append(kept, object)
+		kept = append(kept, object.Raw)
 	}
 	switch len(kept) {
 	case len(all):
@@ -78,7 +75,7 @@ func (f filter) takeBare(ctx context.Context, r *stream.Record) error {
 	return f.out.Pass(&stream.Record{Line: jsontext.Array(kept)})
 }
 
-func idOf(object string) snowflake.ID { return message.IDOf(gjson.Get(object, "id")) }
+func idOf(object jsontext.Value) snowflake.ID { return message.IDOf(object.Get("id").Result()) }
 
 func (f filter) deny(outcome stream.Record) error {
 	outcome.Kind = stream.Outcome

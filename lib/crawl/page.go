@@ -3,9 +3,6 @@ package crawl
 import (
 	"fmt"
 	"math"
-	"strings"
-
-	"github.com/tidwall/gjson"
 
 	"guildpipe/lib/discord"
 	"guildpipe/lib/jsontext"
@@ -31,9 +28,9 @@ func readPage(reply discord.Reply, channel snowflake.ID, after int64) (page, err
 	p := page{raw: reply.Raw, lowest: math.MaxInt64}
 	var kept []string
 	ours := false
-	for _, entry := range gjson.Parse(reply.Raw).All() {
+	for _, entry := range reply.Elements() {
 		p.size++
-		id := message.IDOf(entry.Get("id"))
+		id := message.IDOf(entry.Get("id").Result())
 		if n := id.Int(); n > 0 {
 			p.lowest, p.highest = min(p.lowest, n), max(p.highest, n)
 		}
@@ -49,9 +46,7 @@ func readPage(reply discord.Reply, channel snowflake.ID, after int64) (page, err
 			kept = append(kept, entry.Raw)
 		}
 		p.ids = append(p.ids, id)
-		if strings.Contains(entry.Raw, `url"`) { // Few messages have one, and every eligible file does.
-			p.files = append(p.files, message.EligibleFiles(entry)...)
-		}
+		p.files = append(p.files, message.EligibleFiles(entry)...)
 	}
 	switch _, nameless := p.unfit[""]; {
 	case p.size > 0 && !ours:
@@ -68,7 +63,7 @@ func readPage(reply discord.Reply, channel snowflake.ID, after int64) (page, err
 
 // isIn gives the benefit of the doubt to a message that names no channel, which
 // load rejects on its own.
-func isIn(entry gjson.Result, channel snowflake.ID) bool {
-	named := message.IDOf(entry.Get("channel_id"))
+func isIn(entry jsontext.Value, channel snowflake.ID) bool {
+	named := message.IDOf(entry.Get("channel_id").Result())
 	return named == channel || named == ""
 }

@@ -48,7 +48,7 @@ func FuzzReadPage(f *testing.F) {
 		if len(raw) > 1<<16 || !gjson.Valid(raw) || raw[0] != '[' {
 			return
 		}
-		p, err := readPage(discord.Reply{Raw: raw, Flawed: discord.Fit(raw) != nil}, "5", after)
+		p, err := readPage(discord.Reply{Value: jsontext.Value{Raw: raw}, Flawed: discord.Fit(raw) != nil}, "5", after)
 		if err != nil {
 			return
 		}

@@ -16,6 +16,7 @@ import (
 
 	"github.com/bwmarrin/discordgo"
 
+	"guildpipe/lib/jsontext"
 	"guildpipe/lib/snowflake"
 )
 
@@ -82,8 +83,8 @@ func (c *Client) Failing() bool { return c.exhausted.Load() >= outage }
 
 // Reply is a successful answer.
 type Reply struct {
-	// Raw is valid JSON of the shape that the route promises. A null list is [].
-	Raw string
+	// Value is valid JSON of the shape that the route promises. A null list is [].
+	jsontext.Value
 	// At is when the request began. It is set beside an error too.
 	At time.Time
 	// Flawed is set on a page of messages of which some may not pass Fit.
@@ -113,7 +114,7 @@ func (c *Client) get(ctx context.Context, r route, guard Guard) (Reply, error) {
 		}
 		if a.err == nil {
 			c.exhausted.Store(0)
-			return Reply{Raw: a.body, At: a.began, Flawed: a.flawed}, nil
+			return Reply{Value: a.value, At: a.began, Flawed: a.flawed}, nil
 		}
 		if errors.Is(a.err, ErrBadToken) {
 			c.badToken.Store(true)

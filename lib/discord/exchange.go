@@ -38,6 +38,7 @@ type answer struct {
 	status    int // 0 if none arrived
 	header    http.Header
 	body      string
+	value     jsontext.Value // body, once it has been checked
 	err       error
 	transient bool
 	flawed    bool
@@ -170,7 +171,8 @@ func (a *answer) check(r route) error {
 	if !strings.HasPrefix(a.body, opening) {
 		return &BodyError{"not a JSON " + name + "; check for a proxy or sign-in page in the way"}
 	}
-	switch err := Fit(a.body); {
+	var err error
+	switch a.value, err = outline(a.body, 2); { // The members of a page's messages.
 	case err == nil:
 		return nil
 	case errors.Is(err, jsontext.ErrSyntax) || !json.Valid([]byte(a.body)):
@@ -185,9 +187,14 @@ func (a *answer) check(r route) error {
 
 // Fit reports why provider JSON cannot travel inside a record.
 func Fit(raw string) error {
-	err := jsontext.CheckDepth(raw, jsontext.MaxDepth-2) // The record, and a page's array.
-	if errors.Is(err, jsontext.ErrEncoding) {
-		return &BodyError{"the JSON is not UTF-8"}
-	}
+	_, err := outline(raw, 0)
 	return err
+}
+
+func outline(raw string, levels int) (jsontext.Value, error) {
+	value, err := jsontext.Outline(raw, jsontext.MaxDepth-2, levels) // The record, and a page's array.
+	if errors.Is(err, jsontext.ErrEncoding) {
+		err = &BodyError{"the JSON is not UTF-8"}
+	}
+	return value, err
 }

@@ -28,21 +28,8 @@ func Check(s string) error { return CheckDepth(s, MaxDepth) }
 
 // CheckDepth is Check with a lower limit, for a value that will be nested.
 func CheckDepth(s string, limit int) error {
-	c := checker{s: s}
+	c := checker{s: s, unnoted: limit}
 	return c.document(limit)
-}
-
-// Member is a member of an object, as JSON text.
-type Member struct {
-	Key, Value string
-	Elements   []string // of Value, if it is an array
-}
-
-// Outline is Check, and also returns the members of s if it is an object.
-func Outline(s string) ([]Member, error) {
-	c := checker{s: s, outlined: MaxDepth, members: make([]Member, 0, 16)}
-	err := c.document(MaxDepth)
-	return c.members, err
 }
 
 // checker checks syntax, encoding and depth, and finds the outer values, in one
@@ -52,11 +39,11 @@ func Outline(s string) ([]Member, error) {
 // Its methods take the index at which something begins and return the index
 // after it, or -1. room is the number of levels that may still be opened.
 type checker struct {
-	s        string
-	fault    error
-	outlined int // the room at which members are noted, if they are
-	members  []Member
-	elements []string
+	s       string
+	fault   error
+	escape  int // the index of the last backslash
+	unnoted int // the room at and below which nodes are not noted
+	nodes   []node
 }
 
 func (c *checker) document(room int) error {
@@ -97,6 +84,15 @@ func (c *checker) value(i, room int) int {
 	return c.number(i)
 }
 
+// noted is value for one that gets a node.
+func (c *checker) noted(key, keyEnd, start, room int) int {
+	at := len(c.nodes)
+	c.nodes = append(c.nodes, node{})
+	end := c.value(start, room)
+	c.nodes[at] = node{int32(key), int32(keyEnd), int32(start), int32(end), int32(len(c.nodes) - at - 1)} //nolint:gosec // See maxOutlined.
+	return end
+}
+
 func (c *checker) object(i, room int) int {
 	if i = c.space(i + 1); c.at(i, '}') {
 		return i + 1
@@ -107,12 +103,17 @@ func (c *checker) object(i, room int) int {
 			return -1
 		}
 		start := c.space(c.space(keyEnd) + 1)
-		end := c.value(start, room-1)
+		var end int
+		switch {
+		case room <= c.unnoted:
+			end = c.value(start, room-1)
+		case c.escape > i:
+			end = c.noted(-(i + 1), keyEnd-1, start, room-1)
+		default:
+			end = c.noted(i+1, keyEnd-1, start, room-1)
+		}
 		if end < 0 {
 			return -1
-		}
-		if room == c.outlined {
-			c.members, c.elements = append(c.members, Member{c.s[i:keyEnd], c.s[start:end], c.elements}), nil
 		}
 		if i = c.space(end); c.at(i, '}') {
 			return i + 1
@@ -129,12 +130,14 @@ func (c *checker) array(i, room int) int {
 		return i + 1
 	}
 	for {
-		end := c.value(i, room-1)
+		var end int
+		if room <= c.unnoted {
+			end = c.value(i, room-1)
+		} else {
+			end = c.noted(0, 0, i, room-1)
+		}
 		if end < 0 {
 			return -1
-		}
-		if room == c.outlined-1 {
-			c.elements = append(c.elements, c.s[i:end])
 		}
 		if i = c.space(end); c.at(i, ']') {
 			return i + 1
@@ -179,8 +182,10 @@ func (c *checker) character(i int) int {
 		}
 		return i + size
 	case len(rest) >= 2 && strings.IndexByte(`"\/bfnrt`, rest[1]) >= 0:
+		c.escape = i
 		return i + 2
 	case len(rest) >= 6 && rest[1] == 'u' && strings.Trim(rest[2:6], "0123456789abcdefABCDEF") == "":
+		c.escape = i
 		return i + 6
 	}
 	return -1

@@ -5,13 +5,14 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"regexp"
 	"strings"
 	"testing"
 	"unicode/utf8"
 )
 
 func FuzzAgreesWithEncodingJSON(f *testing.F) {
-	for _, seed := range []string{`{ "a" : [1, "x \" y\\", {}] }`, "<\u2028&\b\x00\xff é", `"\\"`, `[1,]`, "{\"a\":\r\n1}", `-01`, `[-0.5e+10,true,false,null,"a long enough \u00e9 é\n"]`, `{"a":{"b":[1]},"c":[[2],{}]}`, `"\u12"`} {
+	for _, seed := range []string{`{ "a" : [1, "x \" y\\", {}] }`, "<\u2028&\b\x00\xff é", `"\\"`, `[1,]`, "{\"a\":\r\n1}", `-01`, `[-0.5e+10,true,false,null,"a long enough \u00e9 é\n"]`, `{"a":{"b":[1]},"c":[[2],{}]}`, `"\u12"`, ` {"\u0069d":{"":"\n","x\"":[{"y":1} , 2]},"z":0}`} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, s string) {
@@ -25,17 +26,9 @@ func FuzzAgreesWithEncodingJSON(f *testing.F) {
 		if want := json.Valid([]byte(s)) && utf8.ValidString(s); (err == nil) != want {
 			t.Fatalf("Check gives %v, but validity is %v", err, want)
 		}
-		members, _ := Outline(s)
-		var decoded map[string]json.RawMessage
-		if err == nil && json.Unmarshal([]byte(s), &decoded) == nil && len(decoded) == len(members) {
-			for _, m := range members {
-				var key string
-				var elements []json.RawMessage
-				_, _ = json.Unmarshal([]byte(m.Key), &key), json.Unmarshal([]byte(m.Value), &elements)
-				if string(decoded[key]) != m.Value || fmt.Sprintf("%s", elements) != fmt.Sprint(m.Elements) {
-					t.Fatalf("Outline gives %+v", m)
-				}
-			}
+		for levels := 0; err == nil && levels < 4; levels++ {
+			value, _ := Outline(s, MaxDepth, levels)
+			requireMembers(t, value)
 		}
 		var want bytes.Buffer
 		if err == nil && json.Compact(&want, []byte(s)) == nil && Compact(s) != want.String() {
@@ -43,6 +36,31 @@ func FuzzAgreesWithEncodingJSON(f *testing.F) {
 		}
 	})
 }
+
+// requireMembers holds what a value lists, at every level, to what encoding/json finds.
+func requireMembers(t *testing.T, v Value) {
+	t.Helper()
+	var object map[string]json.RawMessage
+	var array []json.RawMessage
+	_, _ = json.Unmarshal([]byte(v.Raw), &object), json.Unmarshal([]byte(v.Raw), &array) // One fails, and leaves nothing.
+	members, elements := map[string]json.RawMessage{}, []json.RawMessage{}
+	for key, member := range v.Members() {
+		members[key] = json.RawMessage(member.Raw)
+		requireMembers(t, member)
+	}
+	for _, element := range v.Elements() {
+		elements = append(elements, json.RawMessage(element.Raw))
+		requireMembers(t, element)
+	}
+	if surrogate.MatchString(v.Raw) { // Half a pair in a key has no one reading.
+		members, object = nil, nil
+	}
+	if got, want := fmt.Sprintf("%q %q", members, elements), fmt.Sprintf("%q %q", object, array); got != want {
+		t.Fatalf("%s lists %s, want %s", v.Raw, got, want)
+	}
+}
+
+var surrogate = regexp.MustCompile(`\\u[dD][89a-fA-F]`)
 
 func TestDepthIsLimitedOutsideStringsOnly(t *testing.T) {
 	nest := func(n int) string { return strings.Repeat("[", n) + strings.Repeat("]", n) }

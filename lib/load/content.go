@@ -117,7 +117,7 @@ func (b *batch) sighting(it *item, o *messages.Observation, old *messages.Stored
 		return old, nil
 	}
 	if guild != o.GuildID {
-		place(o, it.Record, guild)
+		place(o, it.Record, guild, jsontext.Value{})
 	}
 	s, changed, err := b.messages.Observe(old, o)
 	if errors.Is(err, messages.ErrElsewhere) {

@@ -59,7 +59,7 @@ func prepare(r *stream.Record) (*item, error) {
 			it.rejects = append(it.rejects, reject{o.ID, err})
 			continue
 		}
-		place(&o, r, cmp.Or(r.GuildID, o.GuildID))
+		place(&o, r, cmp.Or(r.GuildID, o.GuildID), object)
 		it.sightings = append(it.sightings, o)
 	}
 	it.altered = r.Kind == stream.Page && r.Covers != nil && r.Digest != stream.DigestOf(ids)
@@ -82,11 +82,11 @@ func viaOf(r *stream.Record) messages.Via {
 	return messages.ViaUpdate
 }
 
-func read(o *messages.Observation, r *stream.Record, object string, projection *text.Projection) (err error) {
+func read(o *messages.Observation, r *stream.Record, object jsontext.Value, projection *text.Projection) (err error) {
 	if r.Kind == stream.Bare && message.IsRow(object) {
-		return readRow(o, object)
+		return readRow(o, object.Raw)
 	}
-	if o.Message, err = message.Parse(object); err != nil {
+	if o.Message, err = message.ParseValue(object); err != nil {
 		return err
 	}
 	if r.Kind != stream.Bare && o.ChannelID != r.ChannelID {
@@ -129,11 +129,11 @@ func readRow(o *messages.Observation, object string) (err error) {
 	return nil
 }
 
-// place gives a message its guild, and what depends on that.
-func place(o *messages.Observation, r *stream.Record, guild snowflake.ID) {
+// place gives a message its guild, and what depends on that. object is what it was read from, if that is at hand.
+func place(o *messages.Observation, r *stream.Record, guild snowflake.ID, object jsontext.Value) {
 	o.GuildID = guild
 	if r.Import == message.Desktop {
 		o.Raw = o.Receipt()
 	}
-	o.Terms = search.Terms(&o.Row)
+	o.Terms = search.TermsWith(&o.Row, object.For(o.Raw))
 }

@@ -7,8 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/tidwall/gjson"
-
+	"guildpipe/lib/jsontext"
 	"guildpipe/lib/snowflake"
 )
 
@@ -83,6 +82,6 @@ func (s TextStatus) Attempted() bool {
 
 // EligibleFiles returns the attachments of a message object whose text is worth
 // a download, without reading the rest of it.
-func EligibleFiles(object gjson.Result) []Attachment {
-	return slices.DeleteFunc(attachmentsOf(object.Get("attachments")), func(a Attachment) bool { return !a.Eligible() })
+func EligibleFiles(object jsontext.Value) []Attachment {
+	return slices.DeleteFunc(attachmentsOf(object.Get("attachments").Result()), func(a Attachment) bool { return !a.Eligible() })
 }

@@ -45,44 +45,45 @@ const (
 
 // Parse reads one message object from valid JSON. Only the identifying fields
 // are required. On an error the Message still has the id, if there was one.
-func Parse(raw string) (Message, error) {
-	m := Message{Row: Row{Raw: raw, Parts: NoParts}}
-	object := gjson.Parse(raw)
+func Parse(raw string) (Message, error) { return ParseValue(jsontext.Value{Raw: raw}) }
+
+// ParseValue is Parse for a message that may have been outlined.
+func ParseValue(object jsontext.Value) (Message, error) {
+	m := Message{Row: Row{Raw: object.Raw, Parts: NoParts}}
 	if !object.IsObject() {
 		return m, errors.New("a message is not a JSON object")
 	}
 	var author, content, created, edited, users, roles gjson.Result
-	object.ForEach(func(key, value gjson.Result) bool {
-		switch key.Str {
+	for key, value := range object.Members() {
+		switch key {
 		case "id":
-			m.ID = IDOf(value)
+			m.ID = IDOf(value.Result())
 		case "channel_id":
-			m.ChannelID = IDOf(value)
+			m.ChannelID = IDOf(value.Result())
 		case "guild_id":
-			m.GuildID = IDOf(value)
+			m.GuildID = IDOf(value.Result())
 		case "author":
-			author = value
+			author = value.Result()
 		case "type":
-			m.Type = value.Int()
+			m.Type = value.Result().Int()
 		case "timestamp":
-			created = value
+			created = value.Result()
 		case "edited_timestamp":
-			edited = value
+			edited = value.Result()
 		case "content":
-			content = value
+			content = value.Result()
 		case "pinned":
-			m.Pinned = value.Type == gjson.True
+			m.Pinned = value.Raw == "true"
 		case "message_reference":
-			m.ReplyTo = IDOf(value.Get("message_id"))
+			m.ReplyTo = IDOf(value.Result().Get("message_id"))
 		case "attachments":
-			m.Attachments = attachmentsOf(value)
+			m.Attachments = attachmentsOf(value.Result())
 		case "mentions":
-			users = value
+			users = value.Result()
 		case "mention_roles":
-			roles = value
+			roles = value.Result()
 		}
-		return true
-	})
+	}
 	m.AuthorID, m.Content, m.HasAttachments = IDOf(author.Get("id")), content.Str, len(m.Attachments) > 0
 	m.Mentions = mentionsOf(users, roles)
 	m.Partial = !author.Exists() || !created.Exists() || !content.Exists()

@@ -68,7 +68,7 @@ func (r *Row) AppendJSON(dst []byte) []byte {
 }
 
 // IsRow reports whether a JSON object is a messages row, not Discord's message.
-func IsRow(object string) bool { return gjson.Get(object, "raw_json").Exists() }
+func IsRow(object jsontext.Value) bool { return object.Get("raw_json").Raw != "" }
 
 // ParseRow reads what AppendJSON writes, from valid JSON. It does not look
 // inside raw_json. Absent columns get their defaults; unknown keys are ignored.

@@ -14,10 +14,11 @@ func (r *Row) Blank() bool { return r.DeletedAt != "" && r.Content == "" && r.Au
 // Source parses the row's raw_json, and checks that it is this row's message.
 // It fails for a receipt, and may for a blank tombstone.
 func (r *Row) Source() (Message, error) {
-	if err := jsontext.Check(r.Raw); err != nil {
+	object, err := jsontext.Outline(r.Raw, jsontext.MaxDepth, 1)
+	if err != nil {
 		return Message{}, fmt.Errorf("raw_json is %w", err)
 	}
-	m, err := Parse(r.Raw)
+	m, err := ParseValue(object)
 	if err == nil && r.Departure(&m.Row) != "" {
 		err = errors.New("raw_json has another id, channel or content than its row")
 	}

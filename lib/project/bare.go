@@ -4,10 +4,10 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"strings"
 
 	"github.com/tidwall/gjson"
 
+	"guildpipe/lib/jsontext"
 	"guildpipe/lib/message"
 	"guildpipe/lib/text"
 )
@@ -16,12 +16,12 @@ var errExport = errors.New("this is an export, not a Discord message; import it 
 
 // rowOf returns the projected row for a bare message or row. kept says that
 // object is a row with nothing to project from, which must stay as it is.
-func rowOf(object string) (row message.Row, kept bool, err error) {
-	if !strings.Contains(object, `"raw_json"`) || !message.IsRow(object) { // The first test is much the quicker.
+func rowOf(object jsontext.Value) (row message.Row, kept bool, err error) {
+	if !message.IsRow(object) {
 		row, err = rowOfMessage(object)
 		return row, false, err
 	}
-	if row, err = message.ParseRow(object); err != nil {
+	if row, err = message.ParseRow(object.Raw); err != nil {
 		return row, false, err
 	}
 	if row.Blank() || row.TextVersion > text.Version || message.FormatOf(&row) != "" {
@@ -33,10 +33,10 @@ func rowOf(object string) (row message.Row, kept bool, err error) {
 	return row, false, nil
 }
 
-func rowOfMessage(object string) (message.Row, error) {
-	m, err := message.Parse(object)
+func rowOfMessage(object jsontext.Value) (message.Row, error) {
+	m, err := message.ParseValue(object)
 	if err != nil {
-		if m.ID == "" && (gjson.Get(object, "guild.id").Exists() || gjson.Get(object, "Contents").Exists()) {
+		if m.ID == "" && (gjson.Get(object.Raw, "guild.id").Exists() || gjson.Get(object.Raw, "Contents").Exists()) {
 			err = errExport
 		}
 		return m.Row, err
@@ -44,7 +44,7 @@ func rowOfMessage(object string) (message.Row, error) {
 	// Bare data has no time of observation. This is the earliest that it can
 	// have been, and the same on every run.
 	m.UpdatedAt = cmp.Or(m.EditedAt, m.CreatedAt)
-	m.SetText(text.Project(object, nil))
+	m.SetText(text.ProjectValue(object, nil))
 	return m.Row, nil
 }
 

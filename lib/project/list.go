@@ -10,6 +10,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"guildpipe/lib/jsontext"
 	"guildpipe/lib/message"
 	"guildpipe/lib/stream"
 	"guildpipe/lib/text"
@@ -72,9 +73,9 @@ func List(ctx context.Context, in stream.Input, out io.Writer, kinds []text.Kind
 	return process(ctx, in, prepare, write, w.flush)
 }
 
-func partsOf(r *stream.Record, object string) (message.Row, []text.Part, error) {
+func partsOf(r *stream.Record, object jsontext.Value) (message.Row, []text.Part, error) {
 	if r.Kind != stream.Bare {
-		m, err := message.Parse(object)
+		m, err := message.ParseValue(object)
 		m.GuildID = cmp.Or(m.GuildID, r.GuildID)
 		return m.Row, text.AppendParts(nil, object, r.Extracted()), err
 	}

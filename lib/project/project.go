@@ -37,7 +37,7 @@ func projected(r *stream.Record) result[[]byte] {
 		case err != nil:
 			res.faults = append(res.faults, err)
 		case kept:
-			res.output = append(append(res.output, object...), '\n')
+			res.output = append(append(res.output, object.Raw...), '\n')
 		default:
 			res.output = append(row.AppendJSON(res.output), '\n')
 		}

@@ -90,13 +90,13 @@ func (t Traits) Facets() []Facet {
 	return facets
 }
 
-func appendFacets(dst []byte, row *message.Row) []byte {
+func appendFacets(dst []byte, row *message.Row, object jsontext.Value) []byte {
 	dst = appendID(dst, guildMark, row.GuildID)
 	dst = appendID(append(dst, ' '), channelMark, row.ChannelID)
 	if row.AuthorID != "" {
 		dst = appendID(append(dst, ' '), authorMark, row.AuthorID)
 	}
-	for _, facet := range TraitsOf(row).Facets() {
+	for _, facet := range traitsOf(row, object).Facets() {
 		dst = append(append(dst, ' '), facet...)
 	}
 	return dst
@@ -109,7 +109,9 @@ const (
 )
 
 // TraitsOf returns what a message itself has; what it quotes does not count.
-func TraitsOf(row *message.Row) Traits {
+func TraitsOf(row *message.Row) Traits { return traitsOf(row, jsontext.Value{Raw: row.Raw}) }
+
+func traitsOf(row *message.Row, object jsontext.Value) Traits {
 	var t Traits
 	if row.HasAttachments {
 		t |= File
@@ -123,12 +125,11 @@ func TraitsOf(row *message.Row) Traits {
 	if strings.Contains(row.Content, "https://") || strings.Contains(row.Content, "http://") {
 		t |= Link
 	}
-	gjson.Parse(row.Raw).ForEach(func(key, value gjson.Result) bool {
-		if value.Type == gjson.JSON && len(value.Raw) > len("[]") {
-			t |= traitsOfField(key.Str, value)
+	for key, value := range object.Members() {
+		if value.Filled() {
+			t |= traitsOfField(key, value.Result())
 		}
-		return true
-	})
+	}
 	return t
 }
 

@@ -3,6 +3,7 @@ package search
 import (
 	"strings"
 
+	"guildpipe/lib/jsontext"
 	"guildpipe/lib/message"
 	"guildpipe/lib/text"
 )
@@ -20,7 +21,10 @@ const (
 // Terms returns what the index holds for a message: its tokens, then its
 // facets. It depends on the text, on raw_json, and on the pinned, author,
 // channel and guild columns.
-func Terms(row *message.Row) string {
+func Terms(row *message.Row) string { return TermsWith(row, jsontext.Value{Raw: row.Raw}) }
+
+// TermsWith is Terms for a row whose raw_json is object, which may have been outlined.
+func TermsWith(row *message.Row, object jsontext.Value) string {
 	t := tokenizer{out: make([]byte, 0, len(row.Normalized)+len(row.Normalized)/4+64)}
 	add := func(part string) {
 		if len(t.out) > 0 {
@@ -38,7 +42,7 @@ func Terms(row *message.Row) string {
 			add(line)
 		}
 	}
-	return string(appendFacets(t.out, row))
+	return string(appendFacets(t.out, row, object))
 }
 
 // Parts returns the parts of a message as they are searched: cleaned, and

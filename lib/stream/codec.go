@@ -5,8 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"slices"
-	"strings"
 
 	"github.com/tidwall/gjson"
 
@@ -24,20 +22,26 @@ func (k Kind) Known() bool {
 	return false
 }
 
+// messageLevels reaches the members of the messages of a page.
+const messageLevels = 3
+
 // Decode reads one line. Of a record whose kind is unknown, only Kind and Line
 // are set. The record shares the line's memory.
-func Decode(line string) (*Record, error) {
-	members, err := outline(line)
+func Decode(line string) (*Record, error) { return decode(line, messageLevels) }
+
+// decode outlines so many levels of the line.
+func decode(line string, levels int) (*Record, error) {
+	value, err := jsontext.Outline(line, jsontext.MaxDepth, levels)
 	if err != nil {
 		return nil, err
 	}
-	var kind gjson.Result
-	if i := slices.IndexFunc(members, func(m jsontext.Member) bool { return m.Key == `"record"` }); i >= 0 {
-		kind = gjson.Parse(members[i].Value)
+	if len(line) > 1<<20 && max(gjson.Get(line, "#").Int(), gjson.Get(line, "raw.#").Int()) > maxValues {
+		return nil, errors.New("more than 100,000 values in one array; write them one a line, or in a file named *.json")
 	}
-	switch value := gjson.Parse(line); {
+	kind := value.Get("record").Result()
+	switch {
 	case value.IsArray() || value.IsObject() && !kind.Exists():
-		return &Record{Raw: line, Line: line}, nil
+		return &Record{Raw: line, Line: line, raw: value}, nil
 	case kind.Str == "":
 		return nil, errors.New("neither a record nor a message")
 	}
@@ -47,16 +51,16 @@ func Decode(line string) (*Record, error) {
 	}
 	// The large fields stay as text; only the rest is decoded.
 	header := append(make([]byte, 0, 256), '{')
-	for _, field := range members {
-		switch field.Key {
-		case `"raw"`:
-			r.Raw, r.raw = field.Value, field
-		case `"refetched"`:
-			r.Refetched = field.Value
-		case `"text"`:
-			r.Text, r.text = field.Value, field
+	for key, field := range value.Members() {
+		switch key {
+		case "raw":
+			r.Raw, r.raw = field.Raw, field
+		case "refetched":
+			r.Refetched = field.Raw
+		case "text":
+			r.Text, r.text = field.Raw, field
 		default:
-			header = append(append(append(append(header, field.Key...), ':'), field.Value...), ',')
+			header = append(append(append(jsontext.AppendString(header, key), ':'), field.Raw...), ',')
 		}
 	}
 	header[len(header)-1] = '}'
@@ -78,23 +82,6 @@ func Decode(line string) (*Record, error) {
 // maxValues bounds the messages or members of one line, each of which costs far
 // more memory than its shortest text.
 const maxValues = 100_000
-
-// outline checks a line, and returns its members if it may be a record.
-func outline(line string) ([]jsontext.Member, error) {
-	mayBeRecord, long := strings.Contains(line, `"record"`), len(line) > 1<<20
-	if !mayBeRecord || long {
-		if err := jsontext.Check(line); err != nil {
-			return nil, err
-		}
-	}
-	if long && max(gjson.Get(line, "#").Int(), gjson.Get(line, "raw.#").Int()) > maxValues {
-		return nil, errors.New("more than 100,000 values in one array; write them one a line, or in a file named *.json")
-	}
-	if !mayBeRecord {
-		return nil, nil
-	}
-	return jsontext.Outline(line)
-}
 
 // lacks names a field that the record's kind needs and that is absent or unusable.
 func (r *Record) lacks() string {
@@ -149,16 +136,4 @@ func (r *Record) AppendJSON(dst []byte) ([]byte, error) {
 		}
 	}
 	return append(dst, '}', '\n'), nil
-}
-
-// elementsOf returns the elements of a JSON array, which Decode may have found already.
-func elementsOf(array string, decoded jsontext.Member) []string {
-	if array == decoded.Value {
-		return decoded.Elements
-	}
-	var list []string
-	for _, element := range jsontext.Elements(gjson.Parse(array)) {
-		list = append(list, element.Raw)
-	}
-	return list
 }

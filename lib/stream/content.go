@@ -26,15 +26,15 @@ func (r *Record) Content() bool {
 
 // Messages returns the JSON of each message that the record holds. For bare
 // data, one may also be a messages row.
-func (r *Record) Messages() []string {
-	value := gjson.Parse(r.Raw)
+func (r *Record) Messages() []jsontext.Value {
+	value := r.raw.For(r.Raw)
 	switch {
 	case (r.Kind == Page || r.Kind == Bare) && value.IsArray():
-		return elementsOf(r.Raw, r.raw)
+		return value.Elements()
 	case r.Kind == Event && r.Event == MessageUpdate && gjson.Parse(r.Refetched).IsObject():
-		return []string{r.Refetched}
+		return []jsontext.Value{{Raw: r.Refetched}}
 	case r.Kind == Message || r.Kind == Bare || r.Kind == Event && (r.Event == MessageCreate || r.Event == MessageUpdate):
-		return []string{r.Raw}
+		return []jsontext.Value{value}
 	}
 	return nil
 }

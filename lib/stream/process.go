@@ -9,6 +9,8 @@ import (
 	"runtime"
 	"strings"
 	"time"
+
+	"guildpipe/lib/jsontext"
 )
 
 // drainTime is how long a stage goes on reading once it is interrupted. The
@@ -32,7 +34,7 @@ type Input struct {
 
 // Stage is what a command does with each record.
 type Stage[T any] struct {
-	// Prepare runs on all cores, in any order. Its error makes the line a bad one.
+	// Prepare, if set, runs on all cores, in any order. Its error makes the line a bad one.
 	Prepare func(*Record) (T, error)
 	// Commit runs on the caller's goroutine, in stream order. Its error ends the stage.
 	Commit func(*Record, T) error
@@ -152,13 +154,26 @@ func prepare[T any](c chunk, fn func(*Record) (T, error)) []prepared[T] {
 			p.err = ErrTooLong
 		} else if line == "{" || line == "[" {
 			p.err = errIndented
-		} else if p.record, p.err = Decode(line); p.err == nil {
-			p.record.Place = p.place
-			p.value, p.err = fn(p.record)
+		} else {
+			p.read(line, fn)
 		}
 		results = append(results, p)
 	}
 	return results
+}
+
+func (p *prepared[T]) read(line string, fn func(*Record) (T, error)) {
+	levels := messageLevels
+	if fn == nil {
+		levels = 1
+	}
+	if p.record, p.err = decode(line, levels); p.err != nil {
+		return
+	}
+	if p.record.Place = p.place; fn != nil {
+		p.value, p.err = fn(p.record)
+	}
+	p.record.raw, p.record.text = jsontext.Value{}, jsontext.Value{} // A record that waits its turn holds no outline.
 }
 
 // sequencer takes prepared records in order, and watches the runs' framing.

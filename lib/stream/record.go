@@ -116,7 +116,7 @@ type Record struct {
 	// Place is where Process read the record.
 	Place Place `json:"-"`
 
-	raw, text jsontext.Member // as Decode found them
+	raw, text jsontext.Value // as Decode found them
 }
 
 // Resolution settles failures.

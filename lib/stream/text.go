@@ -6,8 +6,6 @@ import (
 	"strings"
 	"unsafe"
 
-	"github.com/tidwall/gjson"
-
 	"guildpipe/lib/jsontext"
 	"guildpipe/lib/message"
 	"guildpipe/lib/snowflake"
@@ -30,11 +28,11 @@ func (r *Record) AppendProjected(dst []byte) []byte {
 	}
 	dst = append(append(dst, line[:strings.LastIndexByte(line, '}')]...), `,"text":[`...)
 	extracted, files := r.Extracted(), r.sumOfFiles()
-	for _, raw := range messages {
-		projection := text.Project(raw, extracted)
+	for _, object := range messages {
+		projection := text.ProjectValue(object, extracted)
 		dst = append(append(dst, `{"parts":`...), projection.Parts...)
 		dst = jsontext.AppendString(append(dst, `,"normalized":`...), projection.Normalized)
-		dst = strconv.AppendUint(append(dst, `,"sum":`...), sumOf(files, raw, projection), 10)
+		dst = strconv.AppendUint(append(dst, `,"sum":`...), sumOf(files, object.Raw, projection), 10)
 		dst = append(dst, '}', ',')
 	}
 	return append(dst[:len(dst)-1], ']', '}', '\n')
@@ -44,29 +42,28 @@ func (r *Record) AppendProjected(dst []byte) []byte {
 // if the record has not been through project. Where a filter has since changed
 // or removed messages or the text of files, they are projected again, so text
 // never outlives its source.
-func (r *Record) Projections(messages []string) []text.Projection {
+func (r *Record) Projections(messages []jsontext.Value) []text.Projection {
 	if r.Text == "" {
 		return nil
 	}
-	entries := elementsOf(r.Text, r.text)
+	entries := r.text.For(r.Text).Elements()
 	list, files := make([]text.Projection, len(messages)), r.sumOfFiles()
-	for i, raw := range messages {
-		var sum gjson.Result
+	for i, object := range messages {
+		var sum string
 		if i < len(entries) {
-			gjson.Parse(entries[i]).ForEach(func(key, value gjson.Result) bool {
-				switch key.Str {
+			for key, value := range entries[i].Members() {
+				switch key {
 				case "parts":
 					list[i].Parts = value.Raw
 				case "normalized":
-					list[i].Normalized = value.Str
+					list[i].Normalized = value.Result().Str
 				case "sum":
-					sum = value
+					sum = value.Raw
 				}
-				return true
-			})
+			}
 		}
-		if !sum.Exists() || sum.Uint() != sumOf(files, raw, list[i]) {
-			list[i] = text.Project(raw, r.Extracted())
+		if n, err := strconv.ParseUint(sum, 10, 32); err != nil || n != sumOf(files, object.Raw, list[i]) {
+			list[i] = text.ProjectValue(object, r.Extracted())
 		}
 	}
 	return list

@@ -46,8 +46,8 @@ func (w *Writer) Write(r *Record) error {
 	}
 	if r.Kind == Page && r.Covers != nil && r.Digest == "" {
 		var ids []snowflake.ID
-		for _, raw := range r.Messages() {
-			ids = append(ids, message.IDOf(gjson.Get(raw, "id")))
+		for _, object := range r.Messages() {
+			ids = append(ids, message.IDOf(object.Get("id").Result()))
 		}
 		r.Digest = DigestOf(ids)
 	}

@@ -8,6 +8,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"guildpipe/lib/gateway"
+	"guildpipe/lib/jsontext"
 	"guildpipe/lib/message"
 	"guildpipe/lib/snowflake"
 	"guildpipe/lib/stream"
@@ -89,7 +90,7 @@ func parseEvent(kind stream.EventType, at time.Time, data string) event {
 		e.partial = m.Partial
 	}
 	if e.carriesContent() && strings.Contains(data, `url"`) { // Few have one, and every eligible file does.
-		e.files = message.EligibleFiles(object)
+		e.files = message.EligibleFiles(jsontext.Value{Raw: object.Raw})
 	}
 	return e
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"guildpipe/lib/jsontext"
 	"guildpipe/lib/snowflake"
 )
 
@@ -25,17 +26,17 @@ const (
 
 const attachmentTextPath = "message_attachments/text_content"
 
-// AppendParts appends the parts of the message raw to dst. A field of a shape
+// AppendParts appends the parts of the message object to dst. A field of a shape
 // that we do not expect gives no part, and is no error.
-func AppendParts(dst []Part, raw string, extracted map[snowflake.ID]string) []Part {
+func AppendParts(dst []Part, object jsontext.Value, extracted map[snowflake.ID]string) []Part {
 	var content, components, attachments, embeds, reference, referenced, snapshots, poll string
 	var flags int64
-	for key, value := range members(gjson.Parse(raw)) {
+	for key, value := range object.Members() {
 		switch key {
 		case "content":
-			content = value.Str
+			content = value.Result().Str
 		case "flags":
-			flags = value.Int()
+			flags = value.Result().Int()
 		case "components":
 			components = filled(value)
 		case "attachments":
@@ -181,8 +182,8 @@ func addAt(dst []Part, kind Kind, parent, field string, value gjson.Result) []Pa
 func indexed(prefix string, i int) string { return prefix + strconv.Itoa(i) }
 
 // filled returns the JSON of an object or array, or "" if it is plainly empty.
-func filled(value gjson.Result) string {
-	if value.Type != gjson.JSON || len(value.Raw) <= len("[]") {
+func filled(value jsontext.Value) string {
+	if !value.Filled() {
 		return ""
 	}
 	return value.Raw
@@ -193,15 +194,6 @@ func elements(list gjson.Result) iter.Seq2[int, gjson.Result] {
 	return func(yield func(int, gjson.Result) bool) {
 		if list.IsArray() {
 			list.ForEach(func(index, value gjson.Result) bool { return yield(int(index.Num), value) })
-		}
-	}
-}
-
-// members yields an object's members, and nothing for any other value.
-func members(object gjson.Result) iter.Seq2[string, gjson.Result] {
-	return func(yield func(string, gjson.Result) bool) {
-		if object.IsObject() {
-			object.ForEach(func(key, value gjson.Result) bool { return yield(key.Str, value) })
 		}
 	}
 }

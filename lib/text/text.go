@@ -8,8 +8,6 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/tidwall/gjson"
-
 	"guildpipe/lib/jsontext"
 	"guildpipe/lib/snowflake"
 )
@@ -80,8 +78,13 @@ type Projection struct {
 // Project derives the text of raw, a message as Discord sends it. extracted
 // holds the text of attachments by id, and may be nil.
 func Project(raw string, extracted map[snowflake.ID]string) Projection {
+	return ProjectValue(jsontext.Value{Raw: raw}, extracted)
+}
+
+// ProjectValue is Project for a message that may have been outlined.
+func ProjectValue(object jsontext.Value, extracted map[snowflake.ID]string) Projection {
 	var room [8]Part
-	return Join(AppendParts(room[:0], raw, extracted))
+	return Join(AppendParts(room[:0], object, extracted))
 }
 
 // Join encodes parts and derives their normalized text.
@@ -130,15 +133,15 @@ var ErrParts = errors.New("text_parts_json is not a JSON array of parts")
 
 // ParseParts reads a text_parts_json value. Kinds that it does not know are kept.
 func ParseParts(encoded string) ([]Part, error) {
-	list := gjson.Parse(encoded)
-	if !list.IsArray() || jsontext.Check(encoded) != nil {
+	list, err := jsontext.Outline(encoded, jsontext.MaxDepth, 2)
+	if err != nil || !list.IsArray() {
 		return nil, ErrParts
 	}
 	var parts []Part
-	for _, entry := range elements(list) {
+	for _, entry := range list.Elements() {
 		var p Part
-		for key, value := range members(entry) {
-			switch key {
+		for key, member := range entry.Members() {
+			switch value := member.Result(); key {
 			case "kind":
 				p.Kind = Kind(value.Str)
 			case "path":

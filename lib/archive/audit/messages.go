@@ -76,6 +76,6 @@ func wrongColumn(row *message.Row) string {
 
 func textFollows(row *message.Row) bool {
 	stored, err := text.ParseParts(row.Parts)
-	fresh := text.AppendParts(nil, row.Raw, text.Extracted(stored))
+	fresh := text.AppendParts(nil, jsontext.Value{Raw: row.Raw}, text.Extracted(stored))
 	return err == nil && slices.Equal(stored, fresh) && text.Join(fresh).Normalized == row.Normalized
 }

@@ -50,7 +50,7 @@ func FuzzFiles(f *testing.F) {
 				t.Fatalf("%s: %v", line, err)
 			}
 			for _, raw := range r.Messages() {
-				if m, err := message.Parse(raw); err != nil || m.ChannelID != r.ChannelID || r.GuildID == "" {
+				if m, err := message.ParseValue(raw); err != nil || m.ChannelID != r.ChannelID || r.GuildID == "" {
 					t.Fatalf("%s: %v", line, err)
 				}
 			}
