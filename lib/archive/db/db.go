@@ -5,7 +5,6 @@ package db
 import (
 	"context"
 	"database/sql"
-	"database/sql/driver"
 	"errors"
 	"fmt"
 	"net/url"
@@ -42,7 +41,7 @@ type DB struct {
 	conn       *sql.Conn
 	mu         sync.Mutex
 	statements map[string]*sql.Stmt // queries
-	execer     execer
+	direct     direct
 }
 
 // Open connects to an existing file.
@@ -52,7 +51,7 @@ func Open(ctx context.Context, path string, mode Mode) (*DB, error) {
 		return nil, err
 	}
 	uri := url.URL{Scheme: "file", Path: path, RawQuery: "mode=" + string(mode) + "&_pragma=busy_timeout(5000)"}
-	d := &DB{path: path, statements: map[string]*sql.Stmt{}, execer: execer{statements: map[string]driver.Stmt{}}}
+	d := &DB{path: path, statements: map[string]*sql.Stmt{}}
 	if d.pool, err = sql.Open("sqlite", uri.String()); err != nil {
 		return nil, d.explain(err)
 	}
@@ -72,7 +71,7 @@ func (d *DB) Conn() *sql.Conn { return d.conn }
 func (d *DB) Close() error {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	errs := []error{d.execer.close()}
+	errs := []error{d.direct.close()}
 	for _, statement := range d.statements {
 		errs = append(errs, statement.Close())
 	}

@@ -4,14 +4,21 @@ import (
 	"errors"
 	"fmt"
 
-	"modernc.org/sqlite"
 	sqlite3 "modernc.org/sqlite/lib"
 )
 
 // code returns SQLite's primary result code in err, or 0.
-func code(err error) int {
-	if e, ok := errors.AsType[*sqlite.Error](err); ok {
-		return e.Code() & 0xff
+func code(err error) int { return extendedCode(err) & 0xff }
+
+// coded is an error of SQLite's, whether or not it came through the driver.
+type coded interface {
+	error
+	Code() int
+}
+
+func extendedCode(err error) int {
+	if e, ok := errors.AsType[coded](err); ok {
+		return e.Code()
 	}
 	return 0
 }
@@ -23,10 +30,7 @@ func Damaged(err error) bool { return code(err) == sqlite3.SQLITE_CORRUPT }
 
 // Unfinished reports whether err says that a killed writer's rollback journal
 // awaits the next writer.
-func Unfinished(err error) bool {
-	e, ok := errors.AsType[*sqlite.Error](err)
-	return ok && e.Code() == sqlite3.SQLITE_READONLY_ROLLBACK
-}
+func Unfinished(err error) bool { return extendedCode(err) == sqlite3.SQLITE_READONLY_ROLLBACK }
 
 // explain adds the cause and the remedy to an error about the file itself.
 func (d *DB) explain(err error) error {

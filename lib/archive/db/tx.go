@@ -52,6 +52,32 @@ func (tx *Tx) prepared(query string, fn func(*sql.Stmt) error) error {
 	return fn(statement)
 }
 
+// Exec runs one statement and returns the number of rows that it changed.
+func (tx *Tx) Exec(query string, args ...any) (changed int64, err error) {
+	if err := tx.ctx.Err(); err != nil {
+		return 0, err
+	}
+	if !tx.interruptible {
+		if changed, ran, err := tx.db.direct.exec(tx.db.conn, query, args); ran || err != nil {
+			return changed, err
+		}
+	}
+	err = tx.prepared(query, func(statement *sql.Stmt) error {
+		result, err := statement.ExecContext(tx.statementContext(), args...)
+		if err == nil {
+			changed, err = result.RowsAffected()
+		}
+		return err
+	})
+	return changed, err
+}
+
+// Do is Exec for a caller that does not need the count.
+func (tx *Tx) Do(query string, args ...any) error {
+	_, err := tx.Exec(query, args...)
+	return err
+}
+
 // Script runs statements that take no values, without caching them.
 func (tx *Tx) Script(statements string) error {
 	_, err := tx.db.conn.ExecContext(tx.statementContext(), statements)

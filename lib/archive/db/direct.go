@@ -1,0 +1,120 @@
+package db
+
+import (
+	"database/sql"
+	"database/sql/driver"
+	"errors"
+	"fmt"
+	"reflect"
+
+	"modernc.org/libc"
+	sqlite3 "modernc.org/sqlite/lib"
+)
+
+// direct is a short cut for the statements that write most rows. database/sql
+// copies each value, and the driver then allocates and frees it under a lock:
+// together a quarter of the time that a row takes. Here the driver still
+// prepares the statement, but its values are bound from one buffer.
+type direct struct {
+	tls        *libc.TLS
+	buffer     uintptr // bufferSize bytes of SQLite's memory
+	statements map[string]directStatement
+}
+
+const bufferSize = 1 << 20
+
+type directStatement struct {
+	driver.Stmt
+	handle uintptr // its sqlite3_stmt, or 0 if the query is several statements
+}
+
+// exec runs a statement. If it has not, and gives no error, the driver must.
+func (d *direct) exec(conn *sql.Conn, query string, args []any) (changed int64, ran bool, err error) {
+	handle, err := d.prepare(conn, query)
+	if handle == 0 || !d.bind(handle, args) {
+		return 0, false, err
+	}
+	for more := true; more; {
+		more = sqlite3.Xsqlite3_step(d.tls, handle) == sqlite3.SQLITE_ROW
+	}
+	db := sqlite3.Xsqlite3_db_handle(d.tls, handle)
+	if rc := sqlite3.Xsqlite3_reset(d.tls, handle); rc != sqlite3.SQLITE_OK { // It repeats the last step's error.
+		return 0, true, &directError{int(rc), libc.GoString(sqlite3.Xsqlite3_errmsg(d.tls, db))}
+	}
+	return sqlite3.Xsqlite3_changes64(d.tls, db), true, nil
+}
+
+func (d *direct) prepare(conn *sql.Conn, query string) (handle uintptr, err error) {
+	s, cached := d.statements[query]
+	if cached || len(d.statements) >= maxStatements {
+		return s.handle, nil
+	}
+	if d.tls == nil {
+		d.tls, d.statements = libc.NewTLS(), map[string]directStatement{}
+		d.buffer = libc.Xmalloc(d.tls, bufferSize)
+	}
+	if err := conn.Raw(func(raw any) (err error) {
+		s.Stmt, err = raw.(driver.Conn).Prepare(query) //nolint:errcheck // Raw's contract.
+		return err
+	}); err != nil {
+		return 0, err
+	}
+	// The driver does not export the handle. A test fails if a new version renames it.
+	if field := reflect.ValueOf(s.Stmt).Elem().FieldByName("pstmt"); field.IsValid() && d.buffer != 0 {
+		s.handle = uintptr(field.Uint())
+	}
+	d.statements[query] = s
+	return s.handle, nil
+}
+
+// bind sets every parameter, so none still points at what the buffer held
+// before. It takes only text that fits there, integers and NULL.
+func (d *direct) bind(handle uintptr, args []any) (bound bool) {
+	if int(sqlite3.Xsqlite3_bind_parameter_count(d.tls, handle)) != len(args) {
+		return false
+	}
+	buffer, used, n := libc.GoBytes(d.buffer, bufferSize), 0, int32(0)
+	for _, arg := range args {
+		value, err := driver.DefaultParameterConverter.ConvertValue(arg)
+		rc := int32(sqlite3.SQLITE_MISMATCH)
+		switch n++; v := value.(type) {
+		case string:
+			if len(v) < bufferSize-used {
+				rc = sqlite3.Xsqlite3_bind_text(d.tls, handle, n, d.buffer+uintptr(used), int32(len(v)), sqlite3.SQLITE_STATIC) //nolint:gosec // It fits.
+				used += copy(buffer[used:], v)
+			}
+		case int64:
+			rc = sqlite3.Xsqlite3_bind_int64(d.tls, handle, n, v)
+		case bool:
+			rc = sqlite3.Xsqlite3_bind_int(d.tls, handle, n, libc.Bool32(v))
+		case nil:
+			rc = sqlite3.Xsqlite3_bind_null(d.tls, handle, n)
+		}
+		if err != nil || rc != sqlite3.SQLITE_OK {
+			return false
+		}
+	}
+	return true
+}
+
+func (d *direct) close() error {
+	var errs []error
+	for _, statement := range d.statements {
+		errs = append(errs, statement.Close())
+	}
+	if d.tls != nil {
+		libc.Xfree(d.tls, d.buffer)
+		d.tls.Close()
+	}
+	*d = direct{}
+	return errors.Join(errs...)
+}
+
+type directError struct {
+	code    int
+	message string
+}
+
+func (e *directError) Error() string { return fmt.Sprintf("%s (%d)", e.message, e.code) }
+
+func (e *directError) Code() int { return e.code }

@@ -1,0 +1,69 @@
+package db
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	sqlite3 "modernc.org/sqlite/lib"
+	"pgregory.net/rapid"
+)
+
+func openWith(t *testing.T, schema string) *DB {
+	t.Helper()
+	path := filepath.Join(t.TempDir(), "a.db")
+	if err := os.WriteFile(path, nil, 0o600); err != nil {
+		t.Fatal(err)
+	}
+	d, err := Open(t.Context(), path, ReadWrite)
+	if err == nil {
+		err = d.Pragma(t.Context(), "PRAGMA synchronous = OFF; "+schema)
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = d.Close() })
+	return d
+}
+
+func TestTheShortCutIsTakenAndKeepsSQLitesErrors(t *testing.T) {
+	d := openWith(t, "CREATE TABLE t (a UNIQUE)")
+	for i, want := range []int{0, sqlite3.SQLITE_CONSTRAINT, sqlite3.SQLITE_CONSTRAINT} {
+		changed, ran, err := d.direct.exec(d.conn, "INSERT INTO t VALUES (?)", []any{"x"})
+		if !ran || code(err) != want || (changed == 1) != (i == 0) || err != nil && !strings.Contains(err.Error(), "t.a") {
+			t.Errorf("insert %d: changed %d, ran %v, error %v", i, changed, ran, err)
+		}
+	}
+	if err := d.Write(t.Context(), func(tx *Tx) error { return tx.Do("INSERT INTO t VALUES (?)") }); err == nil {
+		t.Error("a statement ran with the value of its last run")
+	}
+}
+
+func TestTheShortCutStoresWhatTheDriverDoes(t *testing.T) {
+	type name string
+	d := openWith(t, "CREATE TABLE t (a, b, c)")
+	value := rapid.OneOf(
+		rapid.String().AsAny(), rapid.Int64().AsAny(), rapid.Int().AsAny(), rapid.Bool().AsAny(), rapid.SliceOf(rapid.Byte()).AsAny(),
+		rapid.SampledFrom([]any{nil, "", "a\x00b", "\xff", name("typed"), 1.5}),
+		rapid.Map(rapid.IntRange(-2, 2), func(n int) any { return strings.Repeat("long", bufferSize/8)[2:] + "abcd"[:n+2] }),
+	)
+	rapid.Check(t, func(r *rapid.T) {
+		args := rapid.SliceOfN(value, 3, 3).Draw(r, "values")
+		var kinds int
+		if err := d.Write(t.Context(), func(tx *Tx) error {
+			if err := tx.Do("DELETE FROM t"); err != nil {
+				return err
+			}
+			for _, way := range []*Tx{tx, tx.Interruptible()} {
+				if err := way.Do("INSERT INTO t VALUES (?, ?, ?)", args...); err != nil {
+					return err
+				}
+			}
+			_, err := tx.Get("SELECT count(*) FROM (SELECT DISTINCT a, b, c, typeof(a), typeof(b), typeof(c) FROM t)").Scan(&kinds)
+			return err
+		}); err != nil || kinds != 1 {
+			r.Fatalf("%d different rows, error %v", kinds, err)
+		}
+	})
+}
