@@ -120,6 +120,7 @@ func tuneProcess() {
 		debug.SetGCPercent(600)
 		debug.SetMemoryLimit(64 << 20)
 	}
+	relaxTimers()
 	widenPipe(os.Stdin)
 	widenPipe(os.Stdout)
 }
