@@ -54,11 +54,14 @@ func (v Value) IsObject() bool { return v.opens('{') }
 // IsArray reports whether v is an array.
 func (v Value) IsArray() bool { return v.opens('[') }
 
-func (v Value) opens(bracket byte) bool {
+// IsTextOrNull reports whether v is a string, null or absent.
+func (v Value) IsTextOrNull() bool { return v.opens('"') || v.Raw == "null" || v.Raw == "" }
+
+func (v Value) opens(first byte) bool {
 	if v.Raw != "" && v.Raw[0] > ' ' {
-		return v.Raw[0] == bracket
+		return v.Raw[0] == first
 	}
-	return strings.HasPrefix(strings.TrimSpace(v.Raw), string(bracket))
+	return strings.HasPrefix(strings.TrimSpace(v.Raw), string(first))
 }
 
 // Filled reports whether v is an object or an array, and not plainly empty.
@@ -66,6 +69,14 @@ func (v Value) Filled() bool { return len(v.Raw) > len("[]") && (v.IsObject() ||
 
 // Result returns v for gjson to read.
 func (v Value) Result() gjson.Result { return gjson.Parse(v.Raw) }
+
+// Text returns what a string says, and "" for any other value.
+func (v Value) Text() string {
+	if n := len(v.Raw); n >= 2 && v.Raw[0] == '"' && v.Raw[n-1] == '"' && strings.IndexByte(v.Raw, '\\') < 0 {
+		return v.Raw[1 : n-1]
+	}
+	return v.Result().Str
+}
 
 // Members yields an object's members, and nothing for any other value.
 func (v Value) Members() iter.Seq2[string, Value] {

@@ -53,7 +53,7 @@ func ParseValue(object jsontext.Value) (Message, error) {
 	if !object.IsObject() {
 		return m, errors.New("a message is not a JSON object")
 	}
-	var author, content, created, edited, users, roles gjson.Result
+	var author, content, created, edited, users, roles jsontext.Value
 	for key, value := range object.Members() {
 		switch key {
 		case "id":
@@ -63,15 +63,15 @@ func ParseValue(object jsontext.Value) (Message, error) {
 		case "guild_id":
 			m.GuildID = IDOf(value.Result())
 		case "author":
-			author = value.Result()
+			author = value
 		case "type":
 			m.Type = value.Result().Int()
 		case "timestamp":
-			created = value.Result()
+			created = value
 		case "edited_timestamp":
-			edited = value.Result()
+			edited = value
 		case "content":
-			content = value.Result()
+			content = value
 		case "pinned":
 			m.Pinned = value.Raw == "true"
 		case "message_reference":
@@ -79,23 +79,23 @@ func ParseValue(object jsontext.Value) (Message, error) {
 		case "attachments":
 			m.Attachments = attachmentsOf(value.Result())
 		case "mentions":
-			users = value.Result()
+			users = value
 		case "mention_roles":
-			roles = value.Result()
+			roles = value
 		}
 	}
-	m.AuthorID, m.Content, m.HasAttachments = IDOf(author.Get("id")), content.Str, len(m.Attachments) > 0
-	m.Mentions = mentionsOf(users, roles)
-	m.Partial = !author.Exists() || !created.Exists() || !content.Exists()
-	m.CreatedAt, m.EditedAt = stamp.Format(stamp.Parse(created.Str)), stamp.Format(stamp.Parse(edited.Str))
+	m.AuthorID, m.Content, m.HasAttachments = IDOf(gjson.Get(author.Raw, "id")), content.Text(), len(m.Attachments) > 0
+	m.Mentions = mentionsOf(users.Result(), roles.Result())
+	m.Partial = author.Raw == "" || created.Raw == "" || content.Raw == ""
+	m.CreatedAt, m.EditedAt = stamp.Format(stamp.Parse(created.Text())), stamp.Format(stamp.Parse(edited.Text()))
 	switch {
 	case m.ID == "":
 		return m, errors.New("a message has no valid id")
 	case m.ChannelID == "":
 		return m, fmt.Errorf("message %s has no valid channel_id", m.ID)
-	case content.Type != gjson.String && content.Type != gjson.Null:
+	case !content.IsTextOrNull():
 		return m, fmt.Errorf("the content of message %s is not text", m.ID)
-	case m.EditedAt == "" && edited.String() != "":
+	case m.EditedAt == "" && edited.Result().String() != "":
 		return m, fmt.Errorf("the edited_timestamp of message %s is not an RFC 3339 time", m.ID)
 	case m.CreatedAt == "": // The id holds the same instant, and is as much Discord's word.
 		m.CreatedAt = stamp.Format(m.ID.Time())

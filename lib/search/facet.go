@@ -127,31 +127,31 @@ func traitsOf(row *message.Row, object jsontext.Value) Traits {
 	}
 	for key, value := range object.Members() {
 		if value.Filled() {
-			t |= traitsOfField(key, value.Result())
+			t |= traitsOfField(key, value)
 		}
 	}
 	return t
 }
 
-func traitsOfField(name string, value gjson.Result) Traits {
+func traitsOfField(name string, value jsontext.Value) Traits {
 	var t Traits
 	switch name {
 	case "attachments":
-		for _, attachment := range jsontext.Elements(value) {
-			t |= mediumOf(attachment)
+		for _, attachment := range value.Elements() {
+			t |= mediumOf(attachment.Result())
 		}
 	case "embeds":
-		if value.Get("0").Exists() {
+		if len(value.Elements()) > 0 {
 			t = Embed
 		}
 	case "sticker_items", "stickers":
-		if value.Get("0").Exists() {
+		if len(value.Elements()) > 0 {
 			t = Sticker
 		}
 	case "poll":
 		t = Poll
 	case "message_reference":
-		if value.Get("type").Int() == referenceForward {
+		if value.Get("type").Result().Int() == referenceForward {
 			t = Forward
 		}
 	}

@@ -56,7 +56,7 @@ func (r *Record) Projections(messages []jsontext.Value) []text.Projection {
 				case "parts":
 					list[i].Parts = value.Raw
 				case "normalized":
-					list[i].Normalized = value.Result().Str
+					list[i].Normalized = value.Text()
 				case "sum":
 					sum = value.Raw
 				}

@@ -34,7 +34,7 @@ func AppendParts(dst []Part, object jsontext.Value, extracted map[snowflake.ID]s
 	for key, value := range object.Members() {
 		switch key {
 		case "content":
-			content = value.Result().Str
+			content = value.Text()
 		case "flags":
 			flags = value.Result().Int()
 		case "components":

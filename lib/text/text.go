@@ -140,18 +140,18 @@ func ParseParts(encoded string) ([]Part, error) {
 	var parts []Part
 	for _, entry := range list.Elements() {
 		var p Part
-		for key, member := range entry.Members() {
-			switch value := member.Result(); key {
+		for key, value := range entry.Members() {
+			switch key {
 			case "kind":
-				p.Kind = Kind(value.Str)
+				p.Kind = Kind(value.Text())
 			case "path":
-				p.Path = value.Str
+				p.Path = value.Text()
 			case "text":
-				p.Text = value.Str
+				p.Text = value.Text()
 			case "attachment_id":
-				p.AttachmentID = snowflake.ID(value.Str)
+				p.AttachmentID = snowflake.ID(value.Text())
 			case "message_id":
-				p.MessageID = snowflake.ID(value.Str)
+				p.MessageID = snowflake.ID(value.Text())
 			}
 		}
 		if p.Kind == "" {
