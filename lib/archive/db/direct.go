@@ -73,28 +73,60 @@ func (d *direct) bind(handle uintptr, args []any) (bound bool) {
 	if int(sqlite3.Xsqlite3_bind_parameter_count(d.tls, handle)) != len(args) {
 		return false
 	}
-	buffer, used, n := libc.GoBytes(d.buffer, bufferSize), 0, int32(0)
+	// Copying comes first, in a loop of its own, so that its waits for memory overlap.
+	buffer, used := libc.GoBytes(d.buffer, bufferSize), 0
 	for _, arg := range args {
-		value, err := driver.DefaultParameterConverter.ConvertValue(arg)
-		rc := int32(sqlite3.SQLITE_MISMATCH)
-		switch n++; v := value.(type) {
-		case string:
-			if len(v) < bufferSize-used {
-				rc = sqlite3.Xsqlite3_bind_text(d.tls, handle, n, d.buffer+uintptr(used), int32(len(v)), sqlite3.SQLITE_STATIC) //nolint:gosec // It fits.
-				used += copy(buffer[used:], v)
+		if s, ok := textOf(arg); ok {
+			if len(s) >= bufferSize-used {
+				return false
 			}
-		case int64:
-			rc = sqlite3.Xsqlite3_bind_int64(d.tls, handle, n, v)
-		case bool:
-			rc = sqlite3.Xsqlite3_bind_int(d.tls, handle, n, libc.Bool32(v))
-		case nil:
-			rc = sqlite3.Xsqlite3_bind_null(d.tls, handle, n)
+			used += copy(buffer[used:], s)
 		}
-		if err != nil || rc != sqlite3.SQLITE_OK {
+	}
+	next, n := d.buffer, int32(0)
+	for _, arg := range args {
+		n++
+		if s, ok := textOf(arg); ok {
+			bound = sqlite3.Xsqlite3_bind_text(d.tls, handle, n, next, int32(len(s)), sqlite3.SQLITE_STATIC) == sqlite3.SQLITE_OK //nolint:gosec // It fits.
+			next += uintptr(len(s))
+		} else {
+			bound = d.bindNumber(handle, n, arg)
+		}
+		if !bound {
 			return false
 		}
 	}
 	return true
+}
+
+func textOf(arg any) (string, bool) {
+	switch v := arg.(type) {
+	case string:
+		return v, true
+	case *string:
+		if v != nil {
+			return *v, true
+		}
+	case nil, int64, bool:
+	default:
+		if value := reflect.ValueOf(arg); value.Kind() == reflect.String {
+			return value.String(), true
+		}
+	}
+	return "", false
+}
+
+func (d *direct) bindNumber(handle uintptr, n int32, arg any) (bound bool) {
+	switch v := arg.(type) {
+	case nil:
+		return sqlite3.Xsqlite3_bind_null(d.tls, handle, n) == sqlite3.SQLITE_OK
+	case bool:
+		return d.bindNumber(handle, n, int64(libc.Bool32(v)))
+	case int64:
+		return sqlite3.Xsqlite3_bind_int64(d.tls, handle, n, v) == sqlite3.SQLITE_OK
+	}
+	value := reflect.ValueOf(arg)
+	return value.CanInt() && d.bindNumber(handle, n, value.Int())
 }
 
 func (d *direct) close() error {

@@ -30,11 +30,11 @@ func Fields(r *message.Row) []any {
 	}
 }
 
-// appendValues appends the values of Columns.
+// appendValues appends the values of Columns. Text goes by address, which needs no allocation.
 func appendValues(args []any, r *message.Row) []any {
-	return append(args, string(r.ID), string(r.GuildID), string(r.ChannelID), db.Null(r.AuthorID), r.Type, r.CreatedAt,
-		db.Null(r.EditedAt), db.Null(r.DeletedAt), r.Content, r.Normalized, db.Null(r.ReplyTo), r.Pinned, r.HasAttachments,
-		r.Raw, r.UpdatedAt, r.Parts, r.TextVersion)
+	return append(args, (*string)(&r.ID), (*string)(&r.GuildID), (*string)(&r.ChannelID), db.Null(r.AuthorID), r.Type, &r.CreatedAt,
+		db.Null(r.EditedAt), db.Null(r.DeletedAt), &r.Content, &r.Normalized, db.Null(r.ReplyTo), r.Pinned, r.HasAttachments,
+		&r.Raw, &r.UpdatedAt, &r.Parts, r.TextVersion)
 }
 
 // Key returns a message's rowid in the search index and in the table of origins:
