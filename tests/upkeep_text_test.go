@@ -49,6 +49,21 @@ func TestRepairTextGivesWhatProjectGivesAndFetchesNothing(t *testing.T) {
 	e.AssertTruth()
 }
 
+func TestRepairTextKeepsWhenAMessageWasSeen(t *testing.T) {
+	t.Parallel()
+	e := pipetest.New(t)
+	load := func(minute int, extra string) {
+		e.Feed(loadRun(t, loadChannel(1, "5", 0, ""), loadPage(minute, loadMessage(101, "one", extra))), pipetest.Cmd("load")).OK()
+	}
+	load(2, "")
+	e.Run("repair", "text").OK()
+	e.Expect("2|1", `SELECT text_version, updated_at > '2026-01-02' FROM messages`)
+	load(1, `"pinned":true`)
+	e.Expect("0", `SELECT pinned FROM messages`)
+	load(3, `"pinned":true`)
+	e.Expect("1", `SELECT pinned FROM messages`)
+}
+
 func TestRepairTextCountsWhatItSkipsAndKeepsItUnchanged(t *testing.T) {
 	t.Parallel()
 	e := upkeepDiscrawl(t, 7)
@@ -114,21 +129,22 @@ func TestRepairTextReachesWhatArrivesOrComesIntoScopeLater(t *testing.T) {
 func TestRepairTextResumesAfterAKill(t *testing.T) {
 	t.Parallel()
 	e := upkeepDiscrawl(t, 7)
-	e.Exec(`DELETE FROM messages; WITH RECURSIVE n(i) AS (SELECT 10000 UNION ALL SELECT i + 1 FROM n WHERE i < 14499)
+	e.Exec(`DELETE FROM messages; WITH RECURSIVE n(i) AS (SELECT 10000 UNION ALL SELECT i + 1 FROM n WHERE i < 50499)
 		INSERT INTO messages (id, guild_id, channel_id, message_type, created_at, content, normalized_content, raw_json, updated_at)
 		SELECT i, 1, 10, 0, '2024-01-01T00:00:00Z', 'bun', '', json_object('id', '' || i, 'channel_id', '10', 'content', 'bun'), '2025-01-01T00:00:00Z' FROM n`)
 	e.Run("load").OK()
-	// The trigger never ends, so the kill comes in the middle of the second batch.
-	e.Exec(`CREATE TRIGGER stall AFTER UPDATE ON messages WHEN NEW.id = '14400'
+	// The trigger never ends, so the kill comes in the middle of the last commit.
+	e.Exec(`CREATE TRIGGER stall AFTER UPDATE ON messages WHEN NEW.id = '50400'
 		BEGIN SELECT max(i) FROM (WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n) SELECT i FROM n); END`)
 	run := e.Start(pipetest.Cmd("repair", "text"))
-	e.Await("500", upkeepUnprojected)
+	e.Await("1", `SELECT count(*) > 0 FROM messages WHERE text_version = 2`)
 	run.Kill()
-	e.Expect("4000|4000|0|0|0|0|0", upkeepCounts)
+	done, left := e.Value(`SELECT count(*) FROM messages WHERE text_version = 2`), e.Value(`SELECT format('%,d', (`+upkeepUnprojected+`))`)
+	e.Expect(done+"|"+done+"|0|0|0|0|0", upkeepCounts)
 
 	e.Exec(`DROP TRIGGER stall`)
-	e.Run("repair", "text", "--verbose").OK().Says("scanned 500 messages")
-	e.Expect("4500|4500|0|0|0|0|1", upkeepCounts)
+	e.Run("repair", "text", "--verbose").OK().Says("scanned " + left + " messages")
+	e.Expect("40500|40500|0|0|0|0|1", upkeepCounts)
 	e.Verify()
 }
 

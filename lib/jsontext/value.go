@@ -33,7 +33,7 @@ func Outline(s string, limit, levels int) (Value, error) {
 		return Value{Raw: s}, CheckDepth(s, limit)
 	}
 	const usualBytesPerNode = 48
-	c := checker{s: s, unnoted: limit - levels, nodes: make([]node, 0, 16+len(s)/usualBytesPerNode*min(levels-1, 1))}
+	c := checker{s: s, unnoted: limit - levels, nodes: make([]node, 0, 24+len(s)/usualBytesPerNode*min(levels-1, 1))}
 	if err := c.document(limit); err != nil {
 		return Value{Raw: s}, err
 	}

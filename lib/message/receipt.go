@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"slices"
+	"strings"
 
 	"github.com/tidwall/gjson"
 
@@ -76,6 +77,9 @@ func IsReceipt(row *Row) bool {
 // "" if it is not marked, as Discord's own JSON is not. Marked JSON is not the
 // provider's, so its text is never projected again.
 func FormatOf(row *Row) Format {
+	if !strings.Contains(row.Raw, `source"`) { // Much the quicker test, and the usual answer.
+		return ""
+	}
 	switch format := Format(gjson.Get(row.Raw, "source").Str); {
 	case format == Desktop && IsReceipt(row):
 		return Desktop

@@ -56,7 +56,8 @@ type Stored struct {
 	Missing bool
 
 	checkedAt time.Time // of its entity_checks row, if it has one
-	obtained  time.Time // when it was last seen, if it has such a row
+	obtained  time.Time // when it was last seen, if updated_at does not tell
+	rowid     int64     // when it was looked up
 	pending   bool      // it is in the Writer's buffer, not yet in the table
 }
 
@@ -90,16 +91,20 @@ func (w *Writer) Lookup(ids []snowflake.ID) (map[snowflake.ID]*Stored, error) {
 		return found, nil
 	}
 	list[len(list)-1] = ']'
-	return found, w.tx.Get(`SELECT `+Columns+`, origin, checked_at, succeeded_at, outcome IS 'missing'
+	return found, w.tx.Get(`SELECT `+Columns+`, origin, checked_at, succeeded_at, outcome IS 'missing', seen_at, messages.rowid
 		FROM (SELECT value AS wanted FROM json_each(?)) CROSS JOIN messages ON id = wanted
 		LEFT JOIN (SELECT id AS number, origin FROM guildpipe_message_origins) ON number = CAST(id AS INTEGER)
+		LEFT JOIN (SELECT id AS sighted, seen_at FROM guildpipe_first_sightings) ON sighted = CAST(id AS INTEGER)
 		LEFT JOIN entity_checks ON table_name = 'messages' AND row_key = '["' || id || '"]' AND check_kind = 'observed'`, string(list)).
 		Each(func(rows *sql.Rows) error {
 			s := &Stored{}
-			var origin sql.NullInt64
+			var origin, firstSeen sql.NullInt64
 			var checked, obtained string
-			err := rows.Scan(append(Fields(&s.Row), &origin, db.Text(&checked), db.Text(&obtained), &s.Missing)...)
+			err := rows.Scan(append(Fields(&s.Row), &origin, db.Text(&checked), db.Text(&obtained), &s.Missing, &firstSeen, &s.rowid)...)
 			s.Origin, s.checkedAt, s.obtained = message.Origin(origin.Int64), stamp.Parse(checked), stamp.Parse(obtained)
+			if s.obtained.IsZero() && firstSeen.Valid {
+				s.obtained = time.Unix(0, firstSeen.Int64).UTC()
+			}
 			found[s.ID] = s
 			return err
 		})

@@ -27,6 +27,7 @@ type Writer struct {
 	attachments []*attachmentRow
 	mentions    []mentionRow
 	checks      []state.Check
+	firstSeen   []keyed[int64] // Unix nanoseconds
 	packer      packer
 	early       *bool // whether any early deletion is remembered, once known
 	embedded    *bool // the same for vectors and their jobs
@@ -96,8 +97,8 @@ func (w *Writer) supersede(old *Stored, next *message.Row) error {
 			next.UpdatedAt = stamp.Format(last.Add(time.Nanosecond))
 		}
 	}
-	if old.checkedAt.IsZero() && old.Origin == message.Collected {
-		w.sighted(old, old.seenAt(), true) // updated_at is about to stop being the fence.
+	if seen := old.seenAt(); old.obtained.IsZero() && !seen.IsZero() { // updated_at is about to stop being the fence.
+		old.obtained, w.firstSeen = seen, append(w.firstSeen, keyed[int64]{Key(old.ID), seen.UnixNano()})
 	}
 	return w.retireVectors(&old.Row, next)
 }
@@ -133,7 +134,7 @@ func (w *Writer) Remove(old *Stored) error {
 			return err
 		}
 	}
-	if err := w.SetOrigin(old, message.Collected); err != nil {
+	if err := cmp.Or(w.SetOrigin(old, message.Collected), w.tx.Do(`DELETE FROM guildpipe_first_sightings WHERE id = ?`, Key(old.ID))); err != nil {
 		return err
 	}
 	return old.row().Forget(w.tx)
@@ -222,8 +223,14 @@ func (w *Writer) flushNew() error {
 }
 
 func (w *Writer) flushChecks() error {
-	checks := w.checks
-	w.checks = nil
+	checks, firstSeen := w.checks, w.firstSeen
+	w.checks, w.firstSeen = nil, nil
+	sortByKey(firstSeen)
+	if err := w.tx.Insert(`INSERT OR REPLACE INTO guildpipe_first_sightings (id, seen_at)`, len(firstSeen), func(args []any, i int) []any {
+		return append(args, firstSeen[i].key, firstSeen[i].value)
+	}); err != nil {
+		return err
+	}
 	return state.SetChecks(w.tx, checks...)
 }
 

@@ -3,6 +3,7 @@ package textrepair
 import (
 	"database/sql"
 	"strings"
+	"sync"
 	"time"
 
 	"guildpipe/lib/archive/agenda"
@@ -17,15 +18,26 @@ import (
 )
 
 // batchBytes bounds the JSON that a batch of the pass holds.
-const batchBytes = 6 << 20
+const batchBytes = 2 << 20
 
 // batch is messages on their way: read, projected with no lock held, and written.
 type batch struct {
 	span
-	messages  []*candidate          // those in scope and unprojected
-	skipped   map[snowflake.ID]bool // the channels that were out of scope
-	counts    Counts
-	committed bool
+	messages []*candidate          // those in scope and unprojected
+	skipped  map[snowflake.ID]bool // the channels that were out of scope
+	outcome
+	projecting sync.WaitGroup
+}
+
+// outcome is what became of some messages.
+type outcome struct {
+	counts     Counts
+	rejections []rejection
+}
+
+type rejection struct {
+	id    snowflake.ID
+	cause error
 }
 
 // candidate is a message that lacks its projection.
@@ -138,9 +150,10 @@ func (b *batch) project() {
 		if message.FormatOf(row) != "" {
 			continue
 		}
-		if m.rejection = checkSource(row); m.rejection == nil {
-			p := text.Project(row.Raw, m.extracted)
-			m.reprojection, m.changed = messages.NewReprojection(m.stored, p), p.Normalized != row.Normalized
+		var source jsontext.Value
+		if source, m.rejection = checkSource(row); m.rejection == nil {
+			p := text.ProjectValue(source, m.extracted)
+			m.reprojection, m.changed = messages.NewReprojection(m.stored, source, p), p.Normalized != row.Normalized
 		}
 	}
 }
@@ -172,7 +185,18 @@ func (b *batch) yield(tx *db.Tx, a *agenda.Agenda) error {
 	return nil
 }
 
-func (b *batch) write(tx *db.Tx, a *agenda.Agenda) error {
+// writing runs fn, which writes batches, and then what their Writer has held back.
+func writing(tx *db.Tx, a *agenda.Agenda, fn func(*messages.Writer) error) error {
+	return a.Unseen(func() error {
+		w := messages.NewWriter(tx, time.Now())
+		if err := fn(w); err != nil {
+			return err
+		}
+		return w.Flush()
+	})
+}
+
+func (b *batch) write(tx *db.Tx, a *agenda.Agenda, w *messages.Writer) error {
 	for channel := range b.skipped {
 		if err := a.Postpone(channel); err != nil {
 			return err
@@ -186,6 +210,7 @@ func (b *batch) write(tx *db.Tx, a *agenda.Agenda) error {
 			continue
 		case m.rejection != nil:
 			b.counts.Rejected++
+			b.rejections = append(b.rejections, rejection{m.stored.ID, m.rejection})
 			if err := ledger.Record(tx, failure.New(workOf(&m.stored.Row), m.rejection), now); err != nil {
 				return err
 			}
@@ -200,11 +225,8 @@ func (b *batch) write(tx *db.Tx, a *agenda.Agenda) error {
 		}
 		list = append(list, m.reprojection)
 	}
-	return a.Unseen(func() error {
-		w := messages.NewWriter(tx, now)
-		if err := w.Reproject(list); err != nil {
-			return err
-		}
-		return w.Flush()
-	})
+	if err := w.Reproject(list); err != nil {
+		return err
+	}
+	return w.FlushRows()
 }

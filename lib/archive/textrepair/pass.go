@@ -7,6 +7,7 @@ import (
 
 	"guildpipe/lib/archive/agenda"
 	"guildpipe/lib/archive/db"
+	"guildpipe/lib/archive/messages"
 	"guildpipe/lib/archive/state"
 	"guildpipe/lib/snowflake"
 	"guildpipe/lib/statekey"
@@ -47,9 +48,9 @@ type span struct {
 	version int64
 }
 
-// nextOfPass reads and projects the batch that follows previous, which need not
-// be committed yet, or else the checkpoint. It returns nil if the pass has no more.
-func nextOfPass(ctx context.Context, d *db.DB, previous *batch, limit int, version int64) (b *batch, err error) {
+// nextOfPass reads the batch that follows previous, which need not be committed
+// yet, or else the checkpoint, and starts projecting it. It returns nil if the pass has no more.
+func nextOfPass(ctx context.Context, d *db.DB, previous *span, limit int, version int64) (b *batch, err error) {
 	err = d.Read(ctx, func(tx *db.Tx) error {
 		a, err := agenda.Of(tx, job)
 		if err != nil {
@@ -68,7 +69,7 @@ func nextOfPass(ctx context.Context, d *db.DB, previous *batch, limit int, versi
 	if err != nil || b == nil {
 		return nil, err
 	}
-	b.project()
+	b.projecting.Go(b.project)
 	return b, nil
 }
 
@@ -103,11 +104,11 @@ func begin(tx *db.Tx) error {
 	return c.save(tx, a.Policy)
 }
 
-// commit writes a batch of the pass with its checkpoint. It writes nothing if
-// the policy has changed, or another process has taken the pass further.
-func (b *batch) commit(ctx context.Context, d *db.DB) error {
-	var current bool
-	err := d.Write(ctx, func(tx *db.Tx) error {
+// commit writes b, and the batches that more gives until it gives nil, with their
+// checkpoint. It writes nothing, and is not current, if the policy has changed or
+// another process has taken the pass further.
+func commit(ctx context.Context, d *db.DB, b *batch, more func(version int64) *batch) (done outcome, current bool, err error) {
+	err = d.Write(ctx, func(tx *db.Tx) error {
 		a, err := agenda.Of(tx, job)
 		if err != nil {
 			return err
@@ -117,20 +118,29 @@ func (b *batch) commit(ctx context.Context, d *db.DB) error {
 			return err
 		}
 		var version int64
-		_, err = tx.Get(`PRAGMA data_version`).Scan(&version)
-		if err == nil && version != b.version {
-			err = b.yield(tx, a)
-		}
-		if err == nil {
-			err = b.write(tx, a)
-		}
-		if err != nil {
+		if _, err := tx.Get(`PRAGMA data_version`).Scan(&version); err != nil {
 			return err
 		}
-		c.add(b.counts)
-		c.LastID, c.Complete = b.last, b.final
+		err = writing(tx, a, func(w *messages.Writer) (err error) {
+			for ; b != nil; b = more(version) {
+				if b.projecting.Wait(); version != b.version {
+					err = b.yield(tx, a)
+				}
+				if err == nil {
+					err = b.write(tx, a, w)
+				}
+				if err != nil {
+					return err
+				}
+				done.counts.add(b.counts)
+				done.rejections, c.LastID, c.Complete = append(done.rejections, b.rejections...), b.last, b.final
+			}
+			return nil
+		})
+		if c.add(done.counts); err != nil {
+			return err
+		}
 		return c.save(tx, a.Policy)
 	})
-	b.committed = current && err == nil
-	return err
+	return done, current, err
 }

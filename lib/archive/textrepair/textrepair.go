@@ -9,22 +9,25 @@ package textrepair
 import (
 	"cmp"
 	"context"
-	"errors"
 	"time"
-
-	"golang.org/x/sync/errgroup"
 
 	"guildpipe/lib/archive/agenda"
 	"guildpipe/lib/archive/db"
 	"guildpipe/lib/archive/ledger"
+	"guildpipe/lib/archive/messages"
 	"guildpipe/lib/failure"
 	"guildpipe/lib/snowflake"
 )
 
 const (
 	job agenda.Job = "text"
-	// stepRows keeps a tail's events from waiting; runRows spreads the cost of a commit.
-	stepRows, runRows = 500, 4000
+	// stepRows keeps a tail's events from waiting.
+	stepRows = 500
+	// A run commits up to runBatches of runRows together, for as long as runTime:
+	// each commit adds a segment to the search index, and those must be merged.
+	runRows, runBatches, runTime = 2000, 20, 400 * time.Millisecond
+	// readAhead is how many batches may wait to be written.
+	readAhead = 3
 	// followUpRows is lower, since a batch from the agenda is not bounded in bytes.
 	followUpRows = 1000
 )
@@ -53,7 +56,7 @@ func Step(ctx context.Context, d *db.DB) (done bool, err error) {
 	switch {
 	case err != nil:
 	case b != nil:
-		err = b.commit(ctx, d)
+		_, _, err = commit(ctx, d, b, func(int64) *batch { return nil })
 	default:
 		_, done, err = followUp(ctx, d, stepRows)
 	}
@@ -83,54 +86,46 @@ func (r *Run) Do(ctx context.Context) (Counts, error) {
 		if err != nil || done {
 			return r.counts, noteFailure(ctx, r.DB, err)
 		}
-		r.report(b)
+		r.report(b.outcome)
 	}
 }
 
-// pass reads and projects each batch, on a connection of its own, while the one
-// before it is being written.
-func (r *Run) pass(ctx context.Context) (err error) {
-	ready, err := firstOfPass(ctx, r.DB, runRows)
-	if err != nil || ready == nil {
-		return err
-	}
-	reader, err := db.Open(ctx, r.DB.Path(), db.ReadOnly)
-	if err != nil {
-		return err
-	}
-	defer func() { err = errors.Join(err, reader.Close()) }()
-	for ready != nil {
-		version, err := r.DB.Changes(ctx)
-		if err != nil {
+// pass goes through what is left of the pass, and begins again where another process overtakes it.
+func (r *Run) pass(ctx context.Context) error {
+	for {
+		first, err := firstOfPass(ctx, r.DB, runRows)
+		if err != nil || first == nil {
 			return err
 		}
-		var next *batch
-		var reading errgroup.Group
-		reading.Go(func() (err error) {
-			next, err = nextOfPass(ctx, reader, ready, runRows, version)
+		ahead := readAheadOf(ctx, r.DB.Path(), first)
+		if err := cmp.Or(r.write(ctx, first, ahead), ahead.stop()); err != nil {
 			return err
+		}
+	}
+}
+
+func (r *Run) write(ctx context.Context, b *batch, ahead *reader) error {
+	for ; b != nil; b = <-ahead.batches {
+		began, taken := time.Now(), 0
+		done, current, err := commit(ctx, r.DB, b, func(version int64) *batch {
+			ahead.version.Store(version)
+			if taken++; taken == runBatches || time.Since(began) > runTime {
+				return nil
+			}
+			return <-ahead.batches
 		})
-		err = cmp.Or(ready.commit(ctx, r.DB), reading.Wait())
-		if r.report(ready); err == nil && !ready.committed { // Another process overtook it.
-			next, err = firstOfPass(ctx, r.DB, runRows)
-		}
-		if err != nil {
+		if err != nil || !current {
 			return err
 		}
-		ready = next
+		r.report(done)
 	}
 	return nil
 }
 
-func (r *Run) report(b *batch) {
-	if !b.committed {
-		return
-	}
-	r.counts.add(b.counts)
-	for _, m := range b.messages {
-		if m.rejection != nil && !m.overtaken {
-			r.Rejected(m.stored.ID, m.rejection)
-		}
+func (r *Run) report(done outcome) {
+	r.counts.add(done.counts)
+	for _, m := range done.rejections {
+		r.Rejected(m.id, m.cause)
 	}
 	r.Progress(r.counts.Scanned)
 }
@@ -158,9 +153,8 @@ func followUp(ctx context.Context, d *db.DB, limit int) (b *batch, done bool, er
 			return err
 		}
 		b.project()
-		return b.write(tx, a)
+		return writing(tx, a, func(w *messages.Writer) error { return b.write(tx, a, w) })
 	})
-	b.committed = err == nil
 	return b, done && err == nil, err
 }
 

@@ -1,6 +1,7 @@
 package textrepair
 
 import (
+	"cmp"
 	"fmt"
 	"path/filepath"
 	"testing"
@@ -97,6 +98,12 @@ func (s scene) inFlight() *batch {
 	return b
 }
 
+func (s scene) commit(b *batch) {
+	s.Helper()
+	_, _, err := commit(s.Context(), s.ours, b, func(int64) *batch { return nil })
+	s.ok(err)
+}
+
 const (
 	unprojected = `SELECT count(*) FROM messages WHERE text_version = 0`
 	progress    = `SELECT concat_ws(' ', cursor ->> 'scanned', cursor ->> 'reused', cursor ->> 'high_water', cursor ->> 'complete')
@@ -141,7 +148,7 @@ func TestNewerWritesWinOverABatchInFlight(t *testing.T) {
 	s.sql(`UPDATE messages SET content = 'newer', raw_json = json_set(raw_json, '$.content', 'newer'), updated_at = '2026-02-02T00:00:00Z' WHERE id = '2';
 		DELETE FROM messages WHERE id = '4';
 		UPDATE channels SET collection_scope = 'unknown' WHERE id = '11'`)
-	s.ok(b.commit(t.Context(), s.ours))
+	s.commit(b)
 	s.expect("6", `SELECT group_concat(id) FROM messages WHERE text_version = 2`)
 	s.expect("6 1 6 1", progress)
 	s.finish()
@@ -152,12 +159,29 @@ func TestNewerWritesWinOverABatchInFlight(t *testing.T) {
 	s.expect("0", unprojected)
 }
 
+func TestNewerWritesWinOverBatchesThatWereReadAhead(t *testing.T) {
+	const messages = (readAhead + 3) * runRows
+	s := newScene(t, messages)
+	first, err := firstOfPass(t.Context(), s.ours, runRows)
+	s.ok(err)
+	ahead := readAheadOf(t.Context(), s.ours.Path(), first)
+	for len(ahead.batches) < readAhead {
+		time.Sleep(time.Millisecond)
+	}
+	s.sql(`UPDATE messages SET content = 'newer', raw_json = json_set(raw_json, '$.content', 'newer') WHERE id % 100 = 0`)
+	run := &Run{DB: s.ours, Progress: func(int) {}}
+	s.ok(cmp.Or(run.write(t.Context(), first, ahead), ahead.stop()))
+	s.expect(fmt.Sprint(messages), `SELECT cursor ->> 'scanned' FROM sync_state`)
+	s.finish()
+	s.expect("0", `SELECT count(*) FROM messages WHERE normalized_content != content OR text_version = 0`)
+}
+
 func TestTwoRepairersCountEachMessageOnce(t *testing.T) {
 	s := newScene(t, 700)
 	b := s.inFlight()
 	_, err := Step(t.Context(), s.theirs)
 	s.ok(err)
-	s.ok(b.commit(t.Context(), s.ours))
+	s.commit(b)
 	s.finish()
 	s.expect("700 700 99 1", progress)
 }
