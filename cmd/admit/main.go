@@ -13,7 +13,7 @@ import (
 )
 
 func main() {
-	cmdline.Main(&cli.App{
+	cmdline.MainOfStage(&cli.App{
 		Name:      "admit",
 		Usage:     "keep content that is out of scope from going down the pipe",
 		ArgsUsage: "[FILE...]",

@@ -12,7 +12,7 @@ import (
 )
 
 func main() {
-	cmdline.Main(&cli.App{
+	cmdline.MainOfStage(&cli.App{
 		Name:      "crawl",
 		Usage:     "fetch from Discord what the archive lacks",
 		UsageText: "crawl [options] | admit | project | load",

@@ -11,7 +11,7 @@ import (
 )
 
 func main() {
-	cmdline.Main(&cli.App{
+	cmdline.MainOfStage(&cli.App{
 		Name:      "load",
 		Usage:     "commit a stream to the archive",
 		ArgsUsage: "[FILE...]",

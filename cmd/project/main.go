@@ -10,7 +10,7 @@ import (
 )
 
 func main() {
-	cmdline.Main(&cli.App{
+	cmdline.MainOfStage(&cli.App{
 		Name:      "project",
 		Usage:     "derive the attributed, searchable text of messages",
 		ArgsUsage: "[FILE...]",

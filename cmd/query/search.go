@@ -2,10 +2,12 @@ package main
 
 import (
 	"strings"
+	"sync"
 
 	"github.com/urfave/cli/v2"
 
 	"guildpipe/lib/archive/find"
+	"guildpipe/lib/archive/vectors"
 	"guildpipe/lib/cmdline"
 	"guildpipe/lib/embed"
 	"guildpipe/lib/query"
@@ -74,12 +76,8 @@ func searchByMeaning(c *cli.Context, s query.Search, typed string) error {
 	if err != nil {
 		return err
 	}
-	return read(c, func(r *query.Reader) error {
-		vector, err := client.Text(c.Context, text.Clean(typed))
-		if err != nil {
-			return err
-		}
-		s.Ranker = query.ByMeaning(client.Model, vector)
-		return r.Search(c.Context, s)
-	})
+	vector := sync.OnceValues(func() (vectors.Vector, error) { return client.Text(c.Context, text.Clean(typed)) })
+	go func() { _, _ = vector() }() // The endpoint works while the archive is opened.
+	s.Ranker = query.ByMeaning(client.Model, vector)
+	return read(c, func(r *query.Reader) error { return r.Search(c.Context, s) })
 }

@@ -13,7 +13,7 @@ import (
 )
 
 func main() {
-	cmdline.Main(&cli.App{
+	cmdline.MainOfStage(&cli.App{
 		Name:      "repair",
 		Usage:     "take up work that has failed",
 		UsageText: "repair [options] | admit | project | load",

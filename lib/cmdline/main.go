@@ -26,6 +26,12 @@ func Main(app *cli.App) {
 	os.Exit(int(Run(ctx, app, os.Args)))
 }
 
+// MainOfStage is Main for a command that runs beside others in a pipeline.
+func MainOfStage(app *cli.App) {
+	relaxTimers()
+	Main(app)
+}
+
 // Run runs app with args, prints its error if any, and returns the exit code.
 func Run(ctx context.Context, app *cli.App, args []string) Code {
 	prepare(app)
@@ -120,7 +126,6 @@ func tuneProcess() {
 		debug.SetGCPercent(600)
 		debug.SetMemoryLimit(64 << 20)
 	}
-	relaxTimers()
 	widenPipe(os.Stdin)
 	widenPipe(os.Stdout)
 }

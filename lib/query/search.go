@@ -37,9 +37,9 @@ func (r *Reader) ByRelevance(tx *db.Tx, f *find.Filter, limit int) ([]find.Score
 }
 
 // ByMeaning returns the Ranker that prefers the messages whose vectors are nearest to one.
-func ByMeaning(model vectors.Model, vector vectors.Vector) Ranker {
+func ByMeaning(model vectors.Model, query vectors.Query) Ranker {
 	return func(tx *db.Tx, f *find.Filter, limit int) ([]find.Scored, error) {
-		return find.Nearest(tx, f, model, vector, limit)
+		return find.Nearest(tx, f, model, query, limit)
 	}
 }
 

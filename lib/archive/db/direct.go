@@ -11,10 +11,10 @@ import (
 	sqlite3 "modernc.org/sqlite/lib"
 )
 
-// direct is a short cut for the statements that write most rows. database/sql
+// direct is a short cut for the statements that move the most data. database/sql
 // copies each value, and the driver then allocates and frees it under a lock:
-// together a quarter of the time that a row takes. Here the driver still
-// prepares the statement, but its values are bound from one buffer.
+// together a quarter of the time that a row takes. Here the driver still prepares
+// the statement, but values are bound from one buffer, and blobs read where they lie.
 type direct struct {
 	tls        *libc.TLS
 	buffer     uintptr // bufferSize bytes of SQLite's memory
@@ -28,20 +28,29 @@ type directStatement struct {
 	handle uintptr // its sqlite3_stmt, or 0 if the query is several statements
 }
 
-// exec runs a statement. If it has not, and gives no error, the driver must.
-func (d *direct) exec(conn *sql.Conn, query string, args []any) (changed int64, ran bool, err error) {
+// run runs a statement, calling row, if set, for each row until it returns false.
+// If it has not run it, and gives no error, the driver must.
+func (d *direct) run(conn *sql.Conn, query string, args []any, row func(handle uintptr) bool) (changed int64, ran bool, err error) {
 	handle, err := d.prepare(conn, query)
 	if handle == 0 || !d.bind(handle, args) {
 		return 0, false, err
 	}
 	for more := true; more; {
-		more = sqlite3.Xsqlite3_step(d.tls, handle) == sqlite3.SQLITE_ROW
+		more = sqlite3.Xsqlite3_step(d.tls, handle) == sqlite3.SQLITE_ROW && (row == nil || row(handle))
 	}
 	db := sqlite3.Xsqlite3_db_handle(d.tls, handle)
 	if rc := sqlite3.Xsqlite3_reset(d.tls, handle); rc != sqlite3.SQLITE_OK { // It repeats the last step's error.
 		return 0, true, &directError{int(rc), libc.GoString(sqlite3.Xsqlite3_errmsg(d.tls, db))}
 	}
 	return sqlite3.Xsqlite3_changes64(d.tls, db), true, nil
+}
+
+// keyAndBlob reads the current row. The blob is SQLite's own memory.
+func (d *direct) keyAndBlob(handle uintptr) (key int64, blob []byte) {
+	if start := sqlite3.Xsqlite3_column_blob(d.tls, handle, 1); start != 0 {
+		blob = libc.GoBytes(start, int(sqlite3.Xsqlite3_column_bytes(d.tls, handle, 1)))
+	}
+	return sqlite3.Xsqlite3_column_int64(d.tls, handle, 0), blob
 }
 
 func (d *direct) prepare(conn *sql.Conn, query string) (handle uintptr, err error) {

@@ -1,6 +1,7 @@
 package db
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -30,7 +31,7 @@ func openWith(t *testing.T, schema string) *DB {
 func TestTheShortCutIsTakenAndKeepsSQLitesErrors(t *testing.T) {
 	d := openWith(t, "CREATE TABLE t (a UNIQUE)")
 	for i, want := range []int{0, sqlite3.SQLITE_CONSTRAINT, sqlite3.SQLITE_CONSTRAINT} {
-		changed, ran, err := d.direct.exec(d.conn, "INSERT INTO t VALUES (?)", []any{"x"})
+		changed, ran, err := d.direct.run(d.conn, "INSERT INTO t VALUES (?)", []any{"x"}, nil)
 		if !ran || code(err) != want || (changed == 1) != (i == 0) || err != nil && !strings.Contains(err.Error(), "t.a") {
 			t.Errorf("insert %d: changed %d, ran %v, error %v", i, changed, ran, err)
 		}
@@ -40,12 +41,27 @@ func TestTheShortCutIsTakenAndKeepsSQLitesErrors(t *testing.T) {
 	}
 }
 
+func TestBlobsAreTheSameWithAndWithoutTheShortCut(t *testing.T) {
+	d := openWith(t, "CREATE TABLE t (b); INSERT INTO t VALUES (x'0001'), (x''), (NULL), (zeroblob(40000))")
+	for _, limit := range []any{9, 9.0} { // The short cut binds no fractions.
+		var got []string
+		err := d.Read(t.Context(), func(tx *Tx) error {
+			return tx.Get("SELECT rowid, b FROM t WHERE rowid < ?", limit).EachBlob(func(key int64, blob []byte) {
+				got = append(got, fmt.Sprintf("%d:%d:%.2x", key, len(blob), blob))
+			})
+		})
+		if want := "[1:2:0001 2:0: 3:0: 4:40000:0000]"; err != nil || fmt.Sprint(got) != want {
+			t.Errorf("with a %T: got %v, %v; want %s", limit, got, err, want)
+		}
+	}
+}
+
 func TestTheShortCutStoresWhatTheDriverDoes(t *testing.T) {
 	type name string
 	d := openWith(t, "CREATE TABLE t (a, b, c)")
 	value := rapid.OneOf(
 		rapid.String().AsAny(), rapid.Int64().AsAny(), rapid.Int().AsAny(), rapid.Bool().AsAny(), rapid.SliceOf(rapid.Byte()).AsAny(),
-		rapid.SampledFrom([]any{nil, "", "a\x00b", "\xff", name("typed"), 1.5}),
+		rapid.SampledFrom([]any{nil, "", "a\x00b", "\xff", name("typed"), new("pointed"), (*string)(nil), 1.5}),
 		rapid.Map(rapid.IntRange(-2, 2), func(n int) any { return strings.Repeat("long", bufferSize/8)[2:] + "abcd"[:n+2] }),
 	)
 	rapid.Check(t, func(r *rapid.T) {

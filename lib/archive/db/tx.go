@@ -1,6 +1,7 @@
 package db
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"errors"
@@ -58,7 +59,7 @@ func (tx *Tx) Exec(query string, args ...any) (changed int64, err error) {
 		return 0, err
 	}
 	if !tx.interruptible {
-		if changed, ran, err := tx.db.direct.exec(tx.db.conn, query, args); ran || err != nil {
+		if changed, ran, err := tx.db.direct.run(tx.db.conn, query, args, nil); ran || err != nil {
 			return changed, err
 		}
 	}
@@ -116,6 +117,26 @@ func (q Query) Each(fn func(*sql.Rows) error) error {
 			}
 		}
 		return rows.Err()
+	})
+}
+
+// EachBlob is Each for rows of an integer and a blob, which fn must not keep.
+func (q Query) EachBlob(fn func(key int64, blob []byte)) error {
+	d := &q.tx.db.direct
+	if _, ran, err := d.run(q.tx.db.conn, q.query, q.args, func(handle uintptr) bool {
+		fn(d.keyAndBlob(handle))
+		return q.tx.ctx.Err() == nil
+	}); ran || err != nil {
+		return cmp.Or(err, q.tx.ctx.Err())
+	}
+	return q.Each(func(rows *sql.Rows) error {
+		var key int64
+		var blob sql.RawBytes
+		err := rows.Scan(&key, &blob)
+		if err == nil {
+			fn(key, blob)
+		}
+		return err
 	})
 }
 

@@ -43,8 +43,8 @@ func Rank(tx *db.Tx, f *Filter, limit int) (best []Scored, cut bool, err error) 
 
 // Nearest returns the messages that pass f and whose vectors are nearest to one,
 // nearest first. A score is a cosine. A limit of 0 means all.
-func Nearest(tx *db.Tx, f *Filter, model vectors.Model, vector vectors.Vector, limit int) (best []Scored, err error) {
-	err = vectors.Rank(tx, model, vector, func(id snowflake.ID, score float64) error {
+func Nearest(tx *db.Tx, f *Filter, model vectors.Model, query vectors.Query, limit int) (best []Scored, err error) {
+	err = vectors.Rank(tx, model, query, func(id snowflake.ID, score float64) error {
 		if !f.IDs.Contains(id.Int()) {
 			return nil
 		}

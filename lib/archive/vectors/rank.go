@@ -1,43 +1,29 @@
 package vectors
 
 import (
-	"cmp"
+	"container/heap"
 	"errors"
 	"fmt"
-	"runtime"
-	"slices"
 	"strings"
-
-	"golang.org/x/sync/errgroup"
 
 	"guildpipe/lib/archive/db"
 	"guildpipe/lib/snowflake"
 )
 
+// Query gives the vector to compare with. It may have to wait for it, and is called more than once.
+type Query func() (Vector, error)
+
 // Rank calls fn with the messages that have a vector of the model, the nearest
 // to query first, until fn returns db.ErrStop. A score is a cosine, from -1 to 1.
 // It fails if the model has no vectors. It holds a score for each.
-func Rank(tx *db.Tx, model Model, query Vector, fn func(id snowflake.ID, score float64) error) error {
-	if found, err := model.checkSize(tx, query); err != nil {
-		return err
-	} else if !found {
-		return noVectors(tx, model)
-	}
-	all, err := scoreAll(tx, model, query.unit().blob())
+func Rank(tx *db.Tx, model Model, query Query, fn func(id snowflake.ID, score float64) error) error {
+	all, err := scoreAll(tx, model, query)
 	if err != nil {
 		return err
 	}
-	slices.SortFunc(all, func(a, b scored) int {
-		if a.score == b.score {
-			return cmp.Compare(b.id, a.id)
-		}
-		return cmp.Compare(b.score, a.score)
-	})
-	for _, s := range all {
-		if s.score == unlike {
-			break
-		}
-		if err := fn(snowflake.FromInt(s.id), s.score); errors.Is(err, db.ErrStop) {
+	// Few are asked for, so a heap spares most of a sort.
+	for heap.Init(&all); len(all) > 0 && all[0].score != unlike; heap.Pop(&all) {
+		if err := fn(snowflake.FromInt(all[0].id), all[0].score); errors.Is(err, db.ErrStop) {
 			break
 		} else if err != nil {
 			return err
@@ -51,42 +37,21 @@ type scored struct {
 	score float64
 }
 
-const (
-	// Reading the vectors takes longer than comparing them, so each core reads a share.
-	maxShares = 4
-	minShare  = 2000 // rows; fewer are not worth a connection
-)
+// ranking is a heap with the best score on top, and of equal ones the newest.
+type ranking []scored
 
-// scoreAll reads all shares but the first through connections of their own,
-// which may see a later state of the archive than tx does.
-func scoreAll(tx *db.Tx, model Model, unit []byte) ([]scored, error) {
-	var low, high int64
-	if _, err := tx.Get(`SELECT (SELECT min(rowid) FROM message_embeddings), (SELECT max(rowid) FROM message_embeddings)`).Scan(&low, &high); err != nil {
-		return nil, err
-	}
-	shares := make([][]scored, max(min((high-low)/minShare, maxShares, int64(runtime.GOMAXPROCS(0))), 1))
-	size := (high-low)/int64(len(shares)) + 1
-	read := func(tx *db.Tx, i int) (err error) {
-		// Each page is read once, and is read faster into memory that the processor has cached.
-		var cacheSize int
-		if _, err := tx.Get(`PRAGMA cache_size`).Scan(&cacheSize); err != nil {
-			return err
-		}
-		if err := tx.Script(`PRAGMA cache_size = 10`); err != nil {
-			return err
-		}
-		first := low + int64(i)*size
-		shares[i], err = db.Collect(tx.Get(`SELECT CAST(message_id AS INTEGER), guildpipe_cosine(embedding_blob, ?3)
-			FROM message_embeddings NOT INDEXED WHERE rowid >= ?4 AND rowid < ?5 AND `+isModel, model.Provider, model.Name, unit, first, first+size),
-			func(s *scored) []any { return []any{&s.id, &s.score} })
-		return cmp.Or(err, tx.Script(fmt.Sprint(`PRAGMA cache_size = `, cacheSize)))
-	}
-	var others errgroup.Group
-	for i := 1; i < len(shares); i++ {
-		others.Go(func() error { return tx.ReadBeside(func(tx *db.Tx) error { return read(tx, i) }) })
-	}
-	err := cmp.Or(read(tx, 0), others.Wait())
-	return slices.Concat(shares...), err
+func (r *ranking) Len() int      { return len(*r) }
+func (r *ranking) Swap(i, j int) { (*r)[i], (*r)[j] = (*r)[j], (*r)[i] }
+func (r *ranking) Push(any)      { panic("a ranking only shrinks") }
+
+func (r *ranking) Less(i, j int) bool {
+	a, b := (*r)[i], (*r)[j]
+	return a.score > b.score || a.score == b.score && a.id > b.id
+}
+
+func (r *ranking) Pop() any {
+	*r = (*r)[:len(*r)-1]
+	return nil
 }
 
 func noVectors(tx *db.Tx, model Model) error {

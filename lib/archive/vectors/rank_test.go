@@ -24,15 +24,15 @@ func TestCosineAgreesWithItsDefinition(t *testing.T) {
 			x, y := float64(a[i]), float64(b[i])
 			dot, aa, bb = dot+x*y, aa+x*x, bb+y*y
 		}
-		if got, want := cosine(a.blob(), b.unit().blob()), dot/math.Sqrt(aa*bb); math.Abs(got-want) > 1e-5 {
+		if got, want := cosine(a.blob(), b.unit()), dot/math.Sqrt(aa*bb); math.Abs(got-want) > 1e-5 {
 			t.Errorf("%d dimensions: cosine = %v, want %v", n, got, want)
 		}
 	}
 }
 
 func TestDamagedVectorsAreNeverHits(t *testing.T) {
-	query := Vector{1, 0}.blob()
-	for _, blob := range [][]byte{nil, query[:7], Vector{0, 0}.blob(), Vector{float32(math.NaN()), 1}.blob(), Vector{1, 0, 0}.blob()} {
+	query := Vector{1, 0}
+	for _, blob := range [][]byte{nil, query.blob()[:7], Vector{0, 0}.blob(), Vector{float32(math.NaN()), 1}.blob(), Vector{1, 0, 0}.blob()} {
 		if got := cosine(blob, query); got != unlike {
 			t.Errorf("cosine(%x) = %v", blob, got)
 		}
@@ -40,7 +40,7 @@ func TestDamagedVectorsAreNeverHits(t *testing.T) {
 }
 
 func TestRankSeesEveryVectorOfItsModelOnce(t *testing.T) {
-	const count = 2*minShare + 77
+	const count = 2*rowsPerReader + 77
 	d, err := archive.Open(t.Context(), filepath.Join(t.TempDir(), "archive.db"))
 	if err != nil {
 		t.Fatal(err)
@@ -60,7 +60,7 @@ func TestRankSeesEveryVectorOfItsModelOnce(t *testing.T) {
 		}
 	}
 	err = errors.Join(err, d.Read(t.Context(), func(tx *db.Tx) error {
-		return Rank(tx, Model{"p", "false"}, Vector{7, 0}, func(id snowflake.ID, _ float64) error {
+		return Rank(tx, Model{"p", "false"}, func() (Vector, error) { return Vector{7, 0}, nil }, func(id snowflake.ID, _ float64) error {
 			got = append(got, id.Int())
 			return nil
 		})
