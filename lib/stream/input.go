@@ -56,10 +56,10 @@ func readLines(name string, in io.Reader, send func(chunk) bool) error {
 	var buf []byte // an unfinished line, with room to read more
 	number, skipping := 1, false
 	for {
-		if cap(buf)-len(buf) < chunkSize/8 {
-			buf = append(make([]byte, 0, min(max(chunkSize, 2*len(buf)), MaxLine+chunkSize)), buf...)
+		if room := cap(buf) - len(buf); room < chunkSize/8 || room > chunkSize && len(buf) < chunkSize/2 { // Or a long line is over.
+			buf = append(make([]byte, 0, roomFor(len(buf))), buf...)
 		}
-		n, err := in.Read(buf[len(buf):cap(buf)])
+		n, err := in.Read(buf[len(buf):min(cap(buf), len(buf)+chunkSize)])
 		start := len(buf)
 		buf = buf[:start+n]
 		if skipping {
@@ -91,6 +91,15 @@ func readLines(name string, in io.Reader, send func(chunk) bool) error {
 			return fmt.Errorf("line %d: %w", number, err)
 		}
 	}
+}
+
+// roomFor returns the size of the buffer that goes on with an unfinished line. The
+// last doubling is skipped: the two buffers would be held at once.
+func roomFor(length int) int {
+	if length > MaxLine/8 {
+		return MaxLine + chunkSize
+	}
+	return max(chunkSize, 2*length)
 }
 
 // readDocuments sends each JSON document of a file as a line, however it is
