@@ -2,6 +2,7 @@ package tests
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 	"time"
 
@@ -40,6 +41,13 @@ func TestWhatWasClearedBeforeAChannelOpenedIsNotPublished(t *testing.T) {
 			inThread.Delete()
 			edited.Edit("tidied")
 			setPublic(staff, true)
+			e.Sync("--catalog-only").OK()
+			e.Run("snapshot", "--public-only", "pub").OK()
+			snapshotHolds(e, "pub", nil, []string{"zq", "harmless", "plans"})
+			if listed := e.Run("query", "channels").OK().Stdout; !strings.Contains(listed, "to be read again first") {
+				t.Errorf("query channels does not say why:\n%s", listed)
+			}
+
 			e.Sync().OK()
 			e.Run("snapshot", "--public-only", "pub").OK()
 			snapshotHolds(e, "pub", []string{"harmless", "innocent", "tidied"}, []string{"zq"})
@@ -73,15 +81,17 @@ func TestPublicMessagesComeBackWithTheBotsAccess(t *testing.T) {
 				help.AddThread(discordtest.ThreadSpec{Name: "solved", Archived: true, At: at}).
 					Send(discordtest.MessageSpec{Content: fmt.Sprint("zqold", i), At: at.Add(time.Minute)})
 			}
+			cleared := help.Send(discordtest.MessageSpec{Content: "zqcleared", At: snapshotLongAgo()})
 			e.Sync().OK()
 			access.lose(help)
+			cleared.Delete()
 			e.Sync()
 			e.Run("snapshot", "--public-only", "pub").OK()
 			snapshotHolds(e, "pub", nil, words)
 			access.regain(help)
 			e.Sync().OK()
 			e.Run("snapshot", "--public-only", "pub").OK()
-			snapshotHolds(e, "pub", words, nil)
+			snapshotHolds(e, "pub", words, []string{"zqcleared"})
 		})
 	}
 }

@@ -137,6 +137,7 @@ func (p *pass) weigh(guild snowflake.ID, s standing) (parents []*node, err error
 		if n.raw == "" {
 			continue
 		}
+		n.barredAt = p.mark(n).At
 		n.opened = p.stored.closed[n.id] && s.guild.EveryoneReads(n.raw, "")
 		n.access, n.basis, n.raw = s.guild.Access(s.bot, n.raw), s.guild.Fingerprint(s.bot, n.raw), ""
 		content := n.kind.HoldsMessages() || n.kind.HoldsThreads()

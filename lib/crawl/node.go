@@ -48,7 +48,9 @@ type node struct {
 	access permission.Access
 	basis  string // what access was worked out from
 	opened bool   // @everyone can read it, and could not when it was last stored
-	raw    string // until access is worked out
+	// barredAt is the time of the unavailable mark that it had as the pass began.
+	barredAt time.Time
+	raw      string // until access is worked out
 	// scanned says, for a kind of thread, after which time every archived one was listed.
 	scanned map[channel.Kind]time.Time
 }

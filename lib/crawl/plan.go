@@ -12,6 +12,7 @@ import (
 	"guildpipe/lib/discord"
 	"guildpipe/lib/failure"
 	"guildpipe/lib/snowflake"
+	"guildpipe/lib/stamp"
 )
 
 const (
@@ -31,6 +32,8 @@ type job struct {
 	whole bool
 	// failed: the last attempt did.
 	failed bool
+	// barred is the time of the unavailable mark that it or its channel had.
+	barred time.Time
 	// pages estimates the requests that are left; measured, from pages read.
 	pages    float64
 	measured bool
@@ -63,21 +66,27 @@ func (p *pass) plan(ctx context.Context, threads bool) ([]*job, error) {
 }
 
 // planStale returns jobs for the least recently read pages of the channels that
-// have just been brought up to date.
+// have just been brought up to date. Beyond that budget it takes all that is due at
+// once, and all that load will make so, because the bot can read it again.
 func (p *pass) planStale(ctx context.Context, done []*job) ([]*job, error) {
 	current := map[snowflake.ID]*job{}
+	var lastBarred time.Time
 	for _, j := range done {
 		if !j.troubled {
-			current[j.id] = j
+			current[j.id], lastBarred = j, stamp.Later(lastBarred, j.barred)
 		}
 	}
 	var jobs []*job
 	again := map[snowflake.ID]*job{}
-	floor, budget := snowflake.Floor(p.Since), stalePages
-	err := p.eachStale(ctx, time.Now().Add(-staleAfter), func(piece coverage.Piece) bool {
+	floor, budget, stale := snowflake.Floor(p.Since), stalePages, time.Now().Add(-staleAfter)
+	err := p.eachStale(ctx, stamp.Later(stale, lastBarred), func(piece coverage.Piece) bool {
 		first := current[piece.ChannelID]
 		if first == nil {
 			return true
+		}
+		urgent := piece.Expired || piece.ReadAt.Before(first.barred)
+		if !urgent && (budget == 0 || !piece.ReadAt.Before(stale)) {
+			return piece.ReadAt.Before(lastBarred)
 		}
 		// What this pass has read may not be committed yet.
 		unread := snowflake.Range{Low: max(piece.Low, floor), High: piece.High}.Without(first.ranges)
@@ -90,10 +99,10 @@ func (p *pass) planStale(ctx context.Context, done []*job) ([]*job, error) {
 			again[j.id], jobs = j, append(jobs, j)
 		}
 		j.ranges, j.pages = snowflake.Union(append(j.ranges, unread...)), j.pages+1
-		if !piece.Expired { // What is due at once is all read at once.
+		if !urgent {
 			budget--
 		}
-		return budget > 0
+		return true
 	})
 	return jobs, err
 }
@@ -143,7 +152,7 @@ func (p *pass) consider(ctx context.Context, n *node) (*job, error) {
 	if p.holds(mark, basis) || !n.seen && mark.Basis == unlisted {
 		return nil, nil
 	}
-	j := &job{node: n, basis: basis, failed: p.failed(n.history())}
+	j := &job{node: n, basis: basis, failed: p.failed(n.history()), barred: stamp.Later(mark.At, governor.barredAt)}
 	j.lay(p.stored.coverage[n.id], snowflake.Floor(p.Since), p.recheckFloor(governor), j.failed || mark.Value != "")
 	return j, nil
 }

@@ -56,6 +56,9 @@ type Channel struct {
 	// Allowed is set if that is its collection scope. Unavailable is set by any
 	// unavailable or missing mark, however old.
 	Allowed, Deleted, Unavailable, PrivateThread, NSFW bool
+	// Unchecked says that some of its history was last read before it was opened to
+	// @everyone, or came back into scope or reach. That may since have been cleared out.
+	Unchecked bool
 	// StarterAuthor and StarterGone describe the message that shares a thread's
 	// id, and may have named it. Gone is deleted or missing. The author need only be
 	// given while something is withheld.

@@ -34,6 +34,7 @@ const (
 	NotEveryone    Reason = "@everyone cannot read it"
 	NoPermissions  Reason = "permissions unknown"
 	AgeRestricted  Reason = "age-restricted"
+	Unchecked      Reason = "to be read again first"
 	NoPublicChild  Reason = "holds no public channel"
 )
 
@@ -68,7 +69,11 @@ func (c *Catalog) Decide(id snowflake.ID, filter publication.Filter) Reason {
 	if reason := inTheWay(chain, whole, filter); reason != "" {
 		return reason
 	}
-	return readable(guild, chain, filter)
+	reason := readable(guild, chain, filter)
+	if reason == "" && slices.ContainsFunc(chain, func(node *Channel) bool { return node.Unchecked }) {
+		return Unchecked
+	}
+	return reason
 }
 
 func chosen(guild snowflake.ID, filter publication.Filter) bool {

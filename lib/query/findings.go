@@ -105,6 +105,9 @@ func (s *Status) noteLimits() {
 }
 
 func (s *Status) noteWork(now time.Time) {
+	if s.Messages == 0 && s.FreshAt == nil {
+		s.Notes = append(s.Notes, Finding{"empty", "Nothing has been collected or merged yet.", "run `scripts/sync`, or `merge` a publication"})
+	}
 	if s.TextRepair != nil && !gjson.GetBytes(s.TextRepair, "complete").Bool() {
 		s.Notes = append(s.Notes, Finding{"text_repair", "The text repair has not finished.", "run `repair text`"})
 	}

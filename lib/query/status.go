@@ -188,22 +188,17 @@ func (s *Status) count(h report.History) {
 // count only in an archive that does not collect, so that they cannot hide a
 // collector that has stopped.
 func (s *Status) freshAt() (at time.Time) {
-	later := func(t time.Time) {
-		if t.After(at) {
-			at = t
-		}
-	}
 	if s.LastSuccess != nil {
-		later(*s.LastSuccess)
+		at = *s.LastSuccess
 	}
 	if s.Worker != nil && s.Worker.Phase == worker.Live {
-		later(s.Worker.ReportedAt)
+		at = stamp.Later(at, s.Worker.ReportedAt)
 	} else if s.Worker != nil {
-		later(s.Worker.RepairedAt)
+		at = stamp.Later(at, s.Worker.RepairedAt)
 	}
 	if at.IsZero() && s.Coverage.Complete+s.Coverage.Partial == 0 {
 		for _, source := range s.Sources {
-			later(stamp.Parse(source.GeneratedAt))
+			at = stamp.Later(at, stamp.Parse(source.GeneratedAt))
 		}
 	}
 	return at

@@ -33,3 +33,11 @@ func Parse(s string) time.Time {
 	}
 	return t.UTC()
 }
+
+// Later returns the later of two times.
+func Later(a, b time.Time) time.Time {
+	if a.After(b) {
+		return a
+	}
+	return b
+}

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"guildpipe/lib/archive/db"
+	"guildpipe/lib/archive/state"
 	"guildpipe/lib/message"
 	"guildpipe/lib/snowflake"
 	"guildpipe/lib/stamp"
@@ -43,10 +44,10 @@ var actionable = ` FROM message_attachments a INDEXED BY guildpipe_attachments_f
 	JOIN messages m ON m.id = a.message_id AND m.guild_id = a.guild_id AND m.channel_id = a.channel_id
 	JOIN channels c ON c.id = a.channel_id
 	WHERE a.text_status = 'failed' AND m.deleted_at IS NULL AND c.collection_scope = 'allowed' AND c.deleted_at IS NULL
-	AND NOT EXISTS (SELECT 1 FROM entity_checks WHERE table_name = 'messages' AND row_key = json_array(m.id) AND outcome = 'missing')
+	AND NOT ` + state.MissingSQL(state.Messages, "m.id") + `
 	AND NOT EXISTS (SELECT 1 FROM sync_state WHERE scope IN ('channel:' || c.id || ':unavailable', 'channel:' || c.thread_parent_id || ':unavailable'))
-	AND NOT EXISTS (SELECT 1 FROM guildpipe_message_origins o WHERE o.id = CAST(m.id AS INTEGER) AND o.origin IN (` +
-	strconv.Itoa(int(message.MergedPublic)) + `, ` + strconv.Itoa(int(message.MergedFull)) + `)) `
+	AND ` + state.OriginSQL(state.Messages, "m.id") + ` NOT IN (` +
+	strconv.Itoa(int(message.MergedPublic)) + `, ` + strconv.Itoa(int(message.MergedFull)) + `) `
 
 // Failures returns the number of actionable failures, and the commonest reason.
 func Failures(tx *db.Tx) (count int64, reason string, err error) {

@@ -63,7 +63,7 @@ func channelsWhere(tx *db.Tx, where string, args ...any) ([]*Channel, error) {
 			raw, _ := channel.Parse(c.Raw, c.GuildID) // Another program's raw JSON may lack an id.
 			c.Position, c.Locked, c.ArchivedAt, c.LastMessageID, c.Obfuscated = raw.Position, raw.Locked, raw.ArchivedAt, raw.LastMessageID, raw.Obfuscated
 			c.Kind, c.DeletedAt = c.Kind.Canonical(), deletionTime(deleted)
-			c.SeenAt, c.datedAt = latest(stamp.Parse(seen), c.DeletedAt), stamp.Parse(dated)
+			c.SeenAt, c.datedAt = stamp.Later(stamp.Parse(seen), c.DeletedAt), stamp.Parse(dated)
 			list = append(list, c)
 			return err
 		})
@@ -75,14 +75,7 @@ func deletionTime(column string) time.Time {
 	if column == "" {
 		return time.Time{}
 	}
-	return latest(stamp.Parse(column), time.Unix(0, 0))
-}
-
-func latest(a, b time.Time) time.Time {
-	if a.After(b) {
-		return a
-	}
-	return b
+	return stamp.Later(stamp.Parse(column), time.Unix(0, 0))
 }
 
 // Guild is a row of guilds.

@@ -108,6 +108,9 @@ func Expire(tx *db.Tx, channel snowflake.ID, before time.Time) error {
 		SELECT ?1 UNION ALL SELECT id FROM channels WHERE parent_id = ?1 AND thread_parent_id = ?1)`, channel, before.UnixNano())
 }
 
+// ExpiredSQL selects the channels that have an expired piece.
+const ExpiredSQL = `SELECT channel_id FROM guildpipe_coverage WHERE read_at < 0`
+
 // EachDue calls fn with the pieces last read before a time, least recently read
 // first, until it returns false. The caller picks among them, so that pieces
 // which cannot be read again never crowd out those that can.

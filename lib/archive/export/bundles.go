@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"guildpipe/lib/archive/db"
+	"guildpipe/lib/archive/state"
 	"guildpipe/lib/jsontext"
 	"guildpipe/lib/message"
 	"guildpipe/lib/public"
@@ -141,10 +142,9 @@ func messageRows(tx *db.Tx, selection Selection, sources bool) query[*public.Bun
 			origin, missing any
 			source          sourceCells
 		)
-		columns, joins, extra := columnsOf(publication.Messages)+`, CASE WHEN EXISTS (SELECT 1 FROM guildpipe_message_origins)
-			THEN (SELECT origin FROM guildpipe_message_origins WHERE id = CAST(t.id AS INTEGER)) END`, "", []any{&origin}
+		columns, joins, extra := columnsOf(publication.Messages)+`, `+state.OriginSQL(state.Messages, "t.id"), "", []any{&origin}
 		if sources {
-			columns += `, ` + isMissing(publication.Messages, "t.id") + `, ` + sourceColumns("t.reply_to_message_id")
+			columns += `, ` + state.MissingSQL(state.Messages, "t.id") + `, ` + sourceColumns("t.reply_to_message_id")
 			joins, extra = `LEFT JOIN messages s ON s.id = t.reply_to_message_id`, append(append(extra, &missing), source.dest()...)
 		}
 		scan, values := newScanner(publication.Messages, extra...), make([]publication.Value, len(publication.Messages.Columns))
@@ -153,7 +153,7 @@ func messageRows(tx *db.Tx, selection Selection, sources bool) query[*public.Bun
 				return err
 			}
 			m := messageRow(values)
-			n, _ := origin.(int64) // NULL for a collected message.
+			n, _ := origin.(int64)
 			if !yield(&public.Bundle{ID: m.ID, Message: m, Origin: message.Origin(n), Missing: missing == int64(1), Source: source.source()}) {
 				return errEnough
 			}

@@ -4,6 +4,7 @@ import (
 	"database/sql"
 
 	"guildpipe/lib/archive/catalog"
+	"guildpipe/lib/archive/coverage"
 	"guildpipe/lib/archive/db"
 	"guildpipe/lib/archive/state"
 	"guildpipe/lib/message"
@@ -55,8 +56,8 @@ func Guilds(tx *db.Tx) (*public.Catalog, error) {
 func readChannels(tx *db.Tx, into *public.Catalog) error {
 	query := `SELECT t.id, t.guild_id, t.parent_id, t.thread_parent_id, t.kind, t.name, t.raw_json, ` + state.OriginSQL(state.Channels, "t.id") + `,
 			t.collection_scope = 'allowed', coalesce(t.deleted_at, '') <> '', t.is_private_thread <> 0, t.is_nsfw <> 0,
-			EXISTS (SELECT 1 FROM sync_state WHERE scope = 'channel:' || t.id || ':' || ?) OR ` + isMissing(publication.Channels, "t.id") + `,
-			s.author_id, ` + sourceState("t.id") + ` IS NOT NULL
+			EXISTS (SELECT 1 FROM sync_state WHERE scope = 'channel:' || t.id || ':' || ?) OR ` + state.MissingSQL(state.Channels, "t.id") + `,
+			t.id IN (` + coverage.ExpiredSQL + `), s.author_id, ` + sourceState("t.id") + ` IS NOT NULL
 		FROM channels t LEFT JOIN messages s ON s.id = CASE WHEN ? OR EXISTS (SELECT 1 FROM messages INDEXED BY guildpipe_messages_deleted
 			WHERE CAST(id AS INTEGER) = CAST(t.id AS INTEGER) AND deleted_at IS NOT NULL) THEN t.id END`
 	var (
@@ -65,20 +66,13 @@ func readChannels(tx *db.Tx, into *public.Catalog) error {
 	)
 	dest := []any{
 		db.Text(&c.ID), db.Text(&c.GuildID), db.Text(&c.ParentID), db.Text(&c.ThreadParentID), db.Text(&c.Kind), &c.Name, &raw, &c.Origin,
-		&c.Allowed, &c.Deleted, &c.PrivateThread, &c.NSFW, &c.Unavailable, db.Text(&c.StarterAuthor), &c.StarterGone,
+		&c.Allowed, &c.Deleted, &c.PrivateThread, &c.NSFW, &c.Unavailable, &c.Unchecked, db.Text(&c.StarterAuthor), &c.StarterGone,
 	}
 	return tx.Get(query, string(statekey.Unavailable), len(into.Withheld) > 0).Each(func(rows *sql.Rows) error {
 		err := rows.Scan(dest...)
 		into.Add(c, raw)
 		return err
 	})
-}
-
-// isMissing is SQL for whether a row is marked missing. The first test is made
-// once for the whole query, and spares the second in most archives.
-func isMissing(table *publication.Table, id string) string {
-	marks := `SELECT 1 FROM entity_checks INDEXED BY guildpipe_checks_missing WHERE outcome = 'missing' AND table_name = '` + table.Name + `'`
-	return `CASE WHEN EXISTS (` + marks + `) THEN EXISTS (` + marks + ` AND row_key = '["' || ` + id + ` || '"]') ELSE 0 END`
 }
 
 // sourceCells receives sourceColumns.
@@ -99,7 +93,7 @@ func sourceState(id string) string {
 		WHEN s.deleted_at <> '' THEN 'deleted'
 		WHEN s.id IS NULL AND (EXISTS (SELECT 1 FROM guildpipe_early_deletions WHERE message_id = ` + id + `)
 			OR EXISTS (SELECT 1 FROM message_events WHERE message_id = ` + id + ` AND event_type = 'delete')) THEN 'deleted'
-		WHEN ` + isMissing(publication.Messages, id) + ` THEN 'missing' END`
+		WHEN ` + state.MissingSQL(state.Messages, id) + ` THEN 'missing' END`
 }
 
 func (c *sourceCells) dest() []any {

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"guildpipe/lib/archive/db"
+	"guildpipe/lib/archive/state"
 	"guildpipe/lib/message"
 	"guildpipe/lib/publication"
 )
@@ -48,7 +49,7 @@ func (o *owner) claims(key Key) bool {
 // out those that only this source supplies, which are the most and need no thought.
 func (m *Merger) owners(mentions []Key) (map[int64]*owner, error) {
 	contested, err := db.Collect(m.tx.Get(`SELECT DISTINCT value FROM json_each(?1) j WHERE
-			NOT EXISTS (SELECT 1 FROM guildpipe_message_origins o WHERE o.id = j.value AND origin IN (?4, ?5))
+			`+state.OriginSQL(state.Messages, "j.value")+` NOT IN (?4, ?5)
 			OR EXISTS (SELECT 1 FROM guildpipe_source_rows r WHERE table_code = ?2 AND r.id = j.value AND source_id != ?3)`,
 		idList(mentions), code(publication.Messages), m.source.id, message.MergedPublic, message.MergedFull),
 		func(k *Key) []any { return []any{&k.ID} })

@@ -82,10 +82,7 @@ func readStored(tx *db.Tx, t *publication.Table, keys []Key) (map[Key]*stored, e
 }
 
 func originOf(t *publication.Table) string {
-	switch {
-	case t == publication.Messages:
-		return `coalesce((SELECT origin FROM guildpipe_message_origins o WHERE o.id = CAST(t.id AS INTEGER)), 0)`
-	case hasOrigin(t):
+	if hasOrigin(t) {
 		return state.OriginSQL(state.Table(t.Name), "t."+strings.Join(t.Key, ", t."))
 	}
 	return `0`

@@ -2,6 +2,7 @@ package report
 
 import (
 	"guildpipe/lib/archive/db"
+	"guildpipe/lib/archive/state"
 	"guildpipe/lib/failure"
 	"guildpipe/lib/snowflake"
 )
@@ -25,7 +26,7 @@ func Count(tx *db.Tx) (t Totals, err error) {
 	_, err = tx.Get(`SELECT (SELECT count(*) FROM guilds), (SELECT count(*) FROM members),
 		(SELECT count(*) FROM guildpipe_search_docsize), (SELECT max(id) FROM guildpipe_search_docsize),
 		(SELECT count(*) FROM messages INDEXED BY guildpipe_messages_deleted WHERE deleted_at IS NOT NULL),
-		(SELECT count(*) FROM entity_checks INDEXED BY guildpipe_checks_missing WHERE outcome = 'missing' AND table_name = 'messages'),
+		(SELECT count(*)`+state.MarkedMissingSQL(state.Messages)+`),
 		(SELECT page_count * page_size FROM pragma_page_count, pragma_page_size)`).
 		Scan(&t.Guilds, &t.Members, &t.Messages, db.Text(&t.Newest), &t.Deleted, &t.Missing, &t.Bytes)
 	return t, err

@@ -81,6 +81,18 @@ func (r Row) Observed(tx *db.Tx) (Check, error) {
 	return c, err
 }
 
+// MarkedMissingSQL is the FROM and WHERE of a query for a table's missing marks.
+func MarkedMissingSQL(table Table) string {
+	return ` FROM entity_checks INDEXED BY guildpipe_checks_missing WHERE outcome = 'missing' AND table_name = '` + string(table) + `'`
+}
+
+// MissingSQL is an expression for whether the row with an id is marked missing. Its
+// first test is made once for the whole query, and spares the second in most archives.
+func MissingSQL(table Table, id string) string {
+	marks := `SELECT 1` + MarkedMissingSQL(table)
+	return `CASE WHEN EXISTS (` + marks + `) THEN EXISTS (` + marks + ` AND row_key = '["' || ` + id + ` || '"]') ELSE 0 END`
+}
+
 // SetChecks records checks, in order. The caller sees to it that times do not go back.
 func SetChecks(tx *db.Tx, checks ...Check) error {
 	return tx.Upsert(`INSERT OR FAIL INTO entity_checks (table_name, row_key, check_kind, checked_at, succeeded_at, outcome)`,
@@ -104,8 +116,12 @@ func (r Row) Origin(tx *db.Tx) (origin message.Origin, err error) {
 }
 
 // OriginSQL is Origin as an expression, for the row whose primary key is in the
-// columns that key lists.
+// columns that key lists. It serves for a message too.
 func OriginSQL(table Table, key string) string {
+	if table == Messages {
+		return `coalesce(CASE WHEN EXISTS (SELECT 1 FROM guildpipe_message_origins)
+			THEN (SELECT origin FROM guildpipe_message_origins WHERE id = CAST(` + key + ` AS INTEGER)) END, 0)`
+	}
 	return `coalesce((SELECT origin FROM guildpipe_origins WHERE table_name = '` + string(table) + `' AND row_key = json_array(` + key + `)), 0)`
 }
 
