@@ -28,6 +28,7 @@ type Writer struct {
 	mentions    []mentionRow
 	checks      []state.Check
 	firstSeen   []keyed[int64] // Unix nanoseconds
+	removed     []snowflake.ID
 	packer      packer
 	early       *bool // whether any early deletion is remembered, once known
 	embedded    *bool // the same for vectors and their jobs
@@ -114,32 +115,6 @@ func (w *Writer) SetOrigin(s *Stored, origin message.Origin) error {
 	return w.tx.Do(`INSERT OR REPLACE INTO guildpipe_message_origins (id, origin) VALUES (?, ?)`, Key(s.ID), origin)
 }
 
-// Remove withdraws a message with its search terms, vectors, job, checks and
-// origin. It writes no history, and leaves attachments, mentions and events to
-// the caller.
-func (w *Writer) Remove(old *Stored) error {
-	if err := cmp.Or(w.settle(old), w.flushChecks()); err != nil {
-		return err
-	}
-	w.touched[old.ID] = nil
-	if old.DeletedAt == "" {
-		w.index = append(w.index, keyed[string]{key: Key(old.ID)})
-	}
-	for _, statement := range [...]string{
-		`DELETE FROM messages WHERE id = ?`,
-		`DELETE FROM message_embeddings WHERE message_id = ?`,
-		`DELETE FROM embedding_jobs WHERE message_id = ?`,
-	} {
-		if err := w.tx.Do(statement, string(old.ID)); err != nil {
-			return err
-		}
-	}
-	if err := cmp.Or(w.SetOrigin(old, message.Collected), w.tx.Do(`DELETE FROM guildpipe_first_sightings WHERE id = ?`, Key(old.ID))); err != nil {
-		return err
-	}
-	return old.row().Forget(w.tx)
-}
-
 // indexTerms returns what the search index holds for a row: nothing, for a tombstone.
 func indexTerms(row *message.Row) string {
 	if row.DeletedAt != "" {
@@ -194,6 +169,9 @@ func (w *Writer) FlushRows() error {
 }
 
 func (w *Writer) flushNew() error {
+	if err := w.flushRemoved(); err != nil { // One of them may have come back.
+		return err
+	}
 	fresh := w.fresh
 	w.fresh = nil
 	clear(w.freshIn)
