@@ -11,6 +11,7 @@ import (
 	"guildpipe/lib/jsontext"
 	"guildpipe/lib/message"
 	"guildpipe/lib/snowflake"
+	"guildpipe/lib/text"
 )
 
 // A Facet is a term that stands for a fact about a message, so that the index
@@ -102,11 +103,8 @@ func appendFacets(dst []byte, row *message.Row, object jsontext.Value) []byte {
 	return dst
 }
 
-// Values that Discord defines.
-const (
-	typeReply        = 19
-	referenceForward = 1
-)
+// typeReply is the type of message that Discord gives a reply.
+const typeReply = 19
 
 // TraitsOf returns what a message itself has; what it quotes does not count.
 func TraitsOf(row *message.Row) Traits { return traitsOf(row, jsontext.Value{Raw: row.Raw}) }
@@ -151,7 +149,7 @@ func traitsOfField(name string, value jsontext.Value) Traits {
 	case "poll":
 		t = Poll
 	case "message_reference":
-		if value.Get("type").Result().Int() == referenceForward {
+		if text.IsForward(value.Raw) {
 			t = Forward
 		}
 	}

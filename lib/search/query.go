@@ -37,7 +37,7 @@ const quotes = `"“”„`
 func Parse(typed string) (Query, error) {
 	var q Query
 	count := 0
-	for rest := text.Clean(typed); rest != ""; rest = strings.TrimLeft(rest, " ") {
+	for rest := clean(typed, "."); rest != ""; rest = strings.TrimLeft(rest, " ") {
 		list := &q.want
 		if len(rest) > 1 && rest[0] == '-' && rest[1] != '-' && rest[1] != ' ' {
 			list, rest = &q.avoid, rest[1:]

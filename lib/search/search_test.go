@@ -92,6 +92,7 @@ func TestWordsAreFoundHoweverTheyAreTyped(t *testing.T) {
 		{"שָׁלוֹם किताब", "שלום|किताब", "कतब|कुताब"},
 		{"ship🚀it 👍🏽 ❤️ 👩‍💻 🇩🇪🇸🇪 <:party_cat:55> 5€", "🚀|ship|👍|👍🏿|❤|👩‍💻|💻|🇩🇪|🇸🇪|:party_cat:|€", "🇪🇸|👎|shipit"},
 		{"I don’t write C++ in foo_bar.go, use --force", "don't|c++|c|foo_bar.go|bar|--force", "c#|foo.go"},
+		{"Soon™, in HTML", "soon|Soon™|™|html", "soontm|html -soon™"},
 		{"plain C and F#", "f#", "c++"},
 		{"this AND that, NEAR or NOT terms: x", "AND|NOT|NEAR(or|terms:|^this|(that)|x + this", "this OR absent"},
 	} {

@@ -1,6 +1,7 @@
 package search
 
 import (
+	"slices"
 	"strings"
 
 	"guildpipe/lib/jsontext"
@@ -12,11 +13,13 @@ import (
 // message that was never projected can have.
 const Unattributed text.Kind = "unattributed"
 
-// Labels of quoted text in normalized_content.
-const (
-	replyLabel   = "reply:"
-	forwardLabel = "forward:"
-)
+// quoteKinds are those whose text has a label in normalized_content.
+var quoteKinds = [...]text.Kind{text.ReplyContext, text.ForwardContext}
+
+// clean is text.Clean, but puts a separator around ™: NFKC would make "TM" part of the word before it.
+func clean(s, separator string) string {
+	return text.Clean(strings.ReplaceAll(s, "™", separator+"™"+separator))
+}
 
 // Terms returns what the index holds for a message: its tokens, then its
 // facets. It depends on the text, on raw_json, and on the pinned, author,
@@ -32,8 +35,9 @@ func TermsWith(row *message.Row, object jsontext.Value) string {
 		}
 		t.scan(part)
 	}
-	// Only the parts tell a label from an author who wrote "reply:".
-	if row.TextVersion < text.Version || strings.Contains(row.Normalized, replyLabel) || strings.Contains(row.Normalized, forwardLabel) {
+	// Only the parts tell a label from an author who wrote "reply:", and ™ from "TM".
+	labelled := func(kind text.Kind) bool { return strings.Contains(row.Normalized, kind.Label()) }
+	if row.TextVersion < text.Version || slices.ContainsFunc(quoteKinds[:], labelled) || strings.Contains(row.Normalized, "TM") {
 		for _, part := range Parts(row) {
 			add(part.Text)
 		}
@@ -54,7 +58,7 @@ func Parts(row *message.Row) []text.Part {
 	}
 	kept := parts[:0]
 	for _, part := range parts {
-		if part.Text = text.Clean(part.Text); part.Text != "" {
+		if part.Text = clean(part.Text, " "); part.Text != "" {
 			kept = append(kept, part)
 		}
 	}
@@ -70,10 +74,10 @@ func unprojectedParts(row *message.Row) []text.Part {
 			continue
 		}
 		part := text.Part{Kind: Unattributed, Text: line}
-		if quoted, ok := strings.CutPrefix(line, replyLabel); ok {
-			part = text.Part{Kind: text.ReplyContext, Text: quoted}
-		} else if quoted, ok := strings.CutPrefix(line, forwardLabel); ok {
-			part = text.Part{Kind: text.ForwardContext, Text: quoted}
+		for _, kind := range quoteKinds {
+			if quoted, ok := strings.CutPrefix(line, kind.Label()); ok {
+				part = text.Part{Kind: kind, Text: quoted}
+			}
 		}
 		parts = append(parts, part)
 	}

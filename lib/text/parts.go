@@ -13,7 +13,6 @@ import (
 // Values that Discord defines.
 const (
 	flagComponentsV2 = 1 << 15
-	referenceForward = 1
 
 	componentRow       = 1
 	componentButton    = 2
@@ -135,9 +134,15 @@ func appendEmbeds(dst []Part, list gjson.Result) []Part {
 	return dst
 }
 
+// IsForward reports whether a message_reference is that of a forward.
+func IsForward(reference string) bool {
+	const forward = 1
+	return gjson.Get(reference, "type").Int() == forward
+}
+
 func appendContext(dst []Part, reference, referenced string, snapshots gjson.Result) []Part {
 	kind := ReplyContext
-	if gjson.Get(reference, "type").Int() == referenceForward {
+	if IsForward(reference) {
 		kind = ForwardContext
 	}
 	dst = add(dst, Part{

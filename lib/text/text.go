@@ -49,8 +49,8 @@ func Kinds() []Kind {
 	}
 }
 
-// label marks another message's words in normalized text.
-func (k Kind) label() string {
+// Label returns what marks another message's words in normalized text, or "".
+func (k Kind) Label() string {
 	switch k {
 	case ReplyContext:
 		return "reply:"
@@ -105,7 +105,7 @@ func Join(parts []Part) Projection {
 		if before > split {
 			buf = append(buf, '\n')
 		}
-		buf = append(buf, parts[i].Kind.label()...)
+		buf = append(buf, parts[i].Kind.Label()...)
 		start := len(buf)
 		if buf = appendClean(buf, parts[i].Text); len(buf) == start {
 			buf = buf[:before]
