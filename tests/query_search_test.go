@@ -131,6 +131,26 @@ func TestSearchFilters(t *testing.T) {
 	}
 }
 
+func TestAWebhooksNameSelectsOnlyWhatWasPostedUnderIt(t *testing.T) {
+	t.Parallel()
+	e := pipetest.New(t)
+	g := e.Discord.AddGuild("Lab")
+	bridge, ada := g.Text("bridge"), g.AddMember("ada")
+	post := func(webhook int, name string) *discordtest.Message {
+		return bridge.PostRaw(fmt.Sprintf(`{"content":"topic","webhook_id":"%d","author":{"id":"%[1]d","username":%q}}`, webhook, name))
+	}
+	bob, alice, again := post(4242, "Bob"), post(4242, "Alice"), post(4343, "bob")
+	member := bridge.Send(discordtest.MessageSpec{Content: "topic", Author: ada})
+	e.Sync().OK()
+	for _, command := range []string{"search topic", "search topic --rank", "messages --reverse"} {
+		queryExpect(e, queryArgs(command+" --author Alice"), alice)
+		queryExpect(e, queryArgs(command+" --author BOB --author ada"), member, again, bob)
+		queryExpect(e, queryArgs(command+" --author Alice --author 4242"), alice, bob)
+	}
+	e.Exec(`UPDATE messages SET deleted_at = created_at WHERE id = ?`, bob.ID)
+	queryExpect(e, queryArgs("messages --deleted --author Alice"), alice)
+}
+
 func TestSearchInAChannelWithManyThreads(t *testing.T) {
 	t.Parallel()
 	e := pipetest.New(t)

@@ -3,6 +3,7 @@ package query
 import (
 	"fmt"
 	"math"
+	"slices"
 	"strings"
 	"time"
 
@@ -32,21 +33,24 @@ func (s *Selection) filter(tx *db.Tx) (f *find.Filter, err error) {
 	if !s.Until.IsZero() {
 		f.IDs.High = snowflake.Floor(s.Until) - 1
 	}
-	if f.Guilds, err = resolve("guild", s.Guilds, 1, find.Guilds(tx)); err != nil {
+	guilds, err := resolve("guild", s.Guilds, 1, find.Guilds(tx))
+	if err != nil {
 		return nil, err
 	}
-	if f.Authors, err = resolve("author", s.Authors, 0, find.Authors(tx, f.Guilds)); err != nil {
+	f.Guilds = find.SetOf(guilds)
+	authors, err := resolve("author", s.Authors, 0, find.Authors(tx, f.Guilds))
+	if err != nil {
 		return nil, err
 	}
-	if f.Channels, err = resolve("channel", s.Channels, 2, find.Channels(tx, f.Guilds)); err != nil || len(f.Channels) == 0 {
-		return f, err
+	f.SetAuthors(authors)
+	channels, err := resolve("channel", s.Channels, 2, find.Channels(tx, f.Guilds))
+	if err == nil && len(channels) > 0 {
+		f.Channels, err = find.Subtrees(tx, find.SetOf(channels))
 	}
-	f.Channels, err = find.Subtrees(tx, f.Channels)
 	return f, err
 }
 
-func resolve(noun string, names []string, linkDepth int, lookup find.Lookup) (find.Set, error) {
-	var ids []snowflake.ID
+func resolve(noun string, names []string, linkDepth int, lookup find.Lookup) (chosen []find.Candidate, err error) {
 	for _, typed := range names {
 		name := idOf(typed, linkDepth)
 		if name == "" {
@@ -56,8 +60,9 @@ func resolve(noun string, names []string, linkDepth int, lookup find.Lookup) (fi
 		switch {
 		case err != nil:
 			return nil, err
-		case len(exact) == 1:
-			ids = append(ids, exact[0].ID)
+		case len(exact) == 1,
+			len(exact) > 1 && !slices.ContainsFunc(exact, func(c find.Candidate) bool { return !c.Persona }): // A bridge has a webhook in each channel.
+			chosen = append(chosen, exact...)
 		case len(exact) > 1:
 			return nil, cmdline.Usagef("%q is the name of %s:%s\ngive --%s one of these ids",
 				name, display.Plural(len(exact), noun), listOf(exact), noun)
@@ -67,7 +72,7 @@ func resolve(noun string, names []string, linkDepth int, lookup find.Lookup) (fi
 			return nil, cmdline.Usagef("the archive has no %s %q; check the spelling, or give the %[1]s's id", noun, name)
 		}
 	}
-	return find.NewSet(ids), nil
+	return chosen, nil
 }
 
 func listOf(candidates []find.Candidate) string {

@@ -27,7 +27,8 @@ type Filter struct {
 	Guilds   Set
 	Channels Set
 	Authors  Set
-	Has      search.Traits // all of them
+	Personas map[snowflake.ID][]string // for some of Authors, the only usernames that count
+	Has      search.Traits             // all of them
 	IDs      snowflake.Range
 	Deleted  Deleted
 }
@@ -41,6 +42,15 @@ func NewSet(ids []snowflake.ID) Set {
 	return slices.Compact(ids)
 }
 
+// SetOf returns the set of the candidates' ids.
+func SetOf(candidates []Candidate) Set {
+	var ids []snowflake.ID
+	for _, c := range candidates {
+		ids = append(ids, c.ID)
+	}
+	return NewSet(ids)
+}
+
 // Admits reports whether the set holds id, or is empty and so restricts nothing.
 func (s Set) Admits(id snowflake.ID) bool {
 	_, found := slices.BinarySearch(s, id)
@@ -52,6 +62,16 @@ func (s Set) json() string {
 	return jsontext.Strings(s)
 }
 
+// SetAuthors limits the filter to some authors.
+func (f *Filter) SetAuthors(authors []Candidate) {
+	f.Authors, f.Personas = SetOf(authors), map[snowflake.ID][]string{}
+	for _, c := range authors {
+		if !slices.ContainsFunc(authors, func(o Candidate) bool { return o.ID == c.ID && !o.Persona }) {
+			f.Personas[c.ID] = append(f.Personas[c.ID], c.Name)
+		}
+	}
+}
+
 // Admits reports whether a message passes the filter, without using the index.
 func (f *Filter) Admits(row *message.Row) bool {
 	deleted := row.DeletedAt != ""
@@ -59,6 +79,8 @@ func (f *Filter) Admits(row *message.Row) bool {
 	case deleted && f.Deleted == HideDeleted, !deleted && f.Deleted == OnlyDeleted:
 		return false
 	case !f.Guilds.Admits(row.GuildID), !f.Channels.Admits(row.ChannelID), !f.Authors.Admits(row.AuthorID):
+		return false
+	case f.Personas[row.AuthorID] != nil && !slices.Contains(f.Personas[row.AuthorID], personOf(row.Raw).username):
 		return false
 	case !f.IDs.Contains(row.ID.Int()), f.Has != 0 && search.TraitsOf(row)&f.Has != f.Has:
 		return false
@@ -76,7 +98,7 @@ func (f *Filter) needsIndex() bool {
 const maxChannelFacets = 48
 
 // expression returns what the index is asked for. It covers the words, and all
-// of the rest but the dates and a list of more than maxChannelFacets channels.
+// of the rest but the dates, personas and a list of more than maxChannelFacets channels.
 func (f *Filter) expression() string {
 	var groups [][]search.Facet
 	add := func(ids Set, facet func(snowflake.ID) search.Facet) {

@@ -24,7 +24,7 @@ func newMatch(tx *db.Tx, f *Filter) (m match, err error) {
 	m = match{
 		id:    `CAST(s.rowid AS TEXT)`,
 		where: `guildpipe_search MATCH ?1 AND s.rowid >= ?2 AND s.rowid <= ?3`,
-		args:  []any{f.expression(), f.IDs.Low, f.IDs.High, nil, nil},
+		args:  []any{f.expression(), f.IDs.Low, f.IDs.High, nil, nil, nil},
 	}
 	odd, err := oddIDs(tx)
 	if err != nil {
@@ -34,6 +34,12 @@ func newMatch(tx *db.Tx, f *Filter) (m match, err error) {
 		byKey, _ := json.Marshal(odd) //nolint:errchkjson // Numbers and strings always encode.
 		m.id, m.args[3] = `coalesce(?4 ->> ('$."' || s.rowid || '"'), `+m.id+`)`, string(byKey)
 	}
+	if len(f.Personas) > 0 {
+		names, _ := json.Marshal(f.Personas) //nolint:errchkjson // Strings always encode.
+		m.args[5] = string(names)
+		m.where += ` AND (SELECT author_id NOT IN (SELECT key FROM json_each(?6))
+			OR ` + usernameSQL + ` IN (SELECT value FROM json_each(?6, '$."' || author_id || '"')) FROM messages WHERE id = ` + m.id + `)`
+	}
 	if len(f.Channels) <= maxChannelFacets {
 		return m, nil
 	}
@@ -42,7 +48,7 @@ func newMatch(tx *db.Tx, f *Filter) (m match, err error) {
 		WHERE channel_id IN ` + channels + ` AND CAST(id AS INTEGER) BETWEEN ?2 AND ?3`
 	m.args[4] = f.Channels.json()
 	var n int
-	_, err = tx.Get(`SELECT count(*) FROM (`+ids+` LIMIT ?6)`, append(m.args, fewMessages)...).Scan(&n)
+	_, err = tx.Get(`SELECT count(*) FROM (`+ids+` LIMIT ?7)`, append(m.args, fewMessages)...).Scan(&n)
 	if n < fewMessages && len(odd) == 0 {
 		m.where += ` AND +s.rowid IN (` + ids + `)`
 	} else {

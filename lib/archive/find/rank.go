@@ -30,7 +30,7 @@ func Rank(tx *db.Tx, f *Filter, limit int) (best []Scored, cut bool, err error) 
 	}
 	window := max(RankWindow, limit)
 	all, err := db.Collect(tx.Get(`SELECT `+m.id+`, -bm25(guildpipe_search) FROM guildpipe_search s WHERE `+m.where+`
-		ORDER BY s.rowid DESC LIMIT ?6`, append(m.args, window+1)...), func(s *Scored) []any { return []any{&s.ID, &s.Score} })
+		ORDER BY s.rowid DESC LIMIT ?7`, append(m.args, window+1)...), func(s *Scored) []any { return []any{&s.ID, &s.Score} })
 	if cut = len(all) > window; cut {
 		all = all[:window]
 	}
