@@ -106,7 +106,7 @@ func TestChannelsSaysWhatIsCollectedAndPublicAndWhy(t *testing.T) {
 	work := g.Category("Work")
 	general, dev := g.Text("general"), work.Text("dev")
 	general.PostMany(3)
-	general.Thread("ideas").Post("one")
+	general.AddThread(discordtest.ThreadSpec{Name: "ideas", Archived: true}).Post("one")
 	dev.Post("never read")
 	g.AddChannel(discordtest.ChannelSpec{Name: "staff", Private: true}).Post("secret")
 	e.Run("admit", "policy", "exclude", string(work.ID)).OK()
@@ -131,6 +131,12 @@ func TestChannelsSaysWhatIsCollectedAndPublicAndWhy(t *testing.T) {
 		t.Errorf("got %v", names)
 	}
 	e.Run("query", "channels", "--format", "table").OK().Prints("\n  › ideas", "\n  #dev", "no: @everyone cannot read it")
+
+	general.SetReadable(false)
+	e.Sync().OK()
+	if got := queryColumn(e, "coverage", "channels", "--channel", "general"); fmt.Sprint(got) != "[unavailable unavailable]" {
+		t.Errorf("a hidden channel and its thread have the coverage %v", got)
+	}
 }
 
 func TestStatusOfAReaderNamesItsSources(t *testing.T) {

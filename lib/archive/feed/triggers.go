@@ -15,6 +15,7 @@ const intoLog = `INSERT INTO change_log (table_name, op, row_key, recorded_at_ms
 // triggers returns the three triggers of a table that has the given columns.
 // Install compares their text, so a change here begins a new generation.
 func (t Table) triggers(columns []string) []trigger {
+	quoted := func(op Op) string { return "'" + string(op) + "'" }
 	entry := func(op, row string) string {
 		return fmt.Sprintf(`'%s', %s, json_array(%s), %s`, t, op, columnList(row+".", t.key()), nowMillis)
 	}
@@ -27,11 +28,11 @@ func (t Table) triggers(columns []string) []trigger {
 	}
 	moved := differ(t.key())
 	return []trigger{
-		create("ai", "INSERT", "", intoLog+`VALUES (`+entry(`'i'`, "NEW")+`)`),
-		create("ad", "DELETE", "", intoLog+`VALUES (`+entry(`'d'`, "OLD")+`)`),
+		create("ai", "INSERT", "", intoLog+`VALUES (`+entry(quoted(Insert), "NEW")+`)`),
+		create("ad", "DELETE", "", intoLog+`VALUES (`+entry(quoted(Delete), "OLD")+`)`),
 		create("au", "UPDATE", " WHEN "+differ(columns),
-			intoLog+`SELECT `+entry(`'d'`, "OLD")+` WHERE `+moved+";\n"+
-				intoLog+`VALUES (`+entry(`CASE WHEN `+moved+` THEN 'i' ELSE 'u' END`, "NEW")+`)`),
+			intoLog+`SELECT `+entry(quoted(Delete), "OLD")+` WHERE `+moved+";\n"+
+				intoLog+`VALUES (`+entry(`CASE WHEN `+moved+` THEN `+quoted(Insert)+` ELSE `+quoted(Update)+` END`, "NEW")+`)`),
 	}
 }
 

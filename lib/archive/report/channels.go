@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"guildpipe/lib/archive/db"
+	"guildpipe/lib/archive/state"
 	"guildpipe/lib/channel"
 	"guildpipe/lib/message"
 	"guildpipe/lib/scope"
@@ -51,13 +52,13 @@ func Histories(tx *db.Tx) ([]History, error) {
 			c.deleted_at IS NULL AND c.guild_id NOT IN (SELECT id FROM guilds WHERE deleted_at IS NOT NULL)
 				AND '["' || c.id || '"]' NOT IN (SELECT row_key FROM guildpipe_origins WHERE table_name = 'channels' AND origin != ?3),
 			CASE WHEN json_valid(c.raw_json) THEN CAST(c.raw_json ->> 'last_message_id' AS INTEGER) END,
-			(SELECT cursor FROM sync_state WHERE scope = 'channel:' || c.id || ':' || ?1),
+			`+state.RefusalSQL("c")+`,
 			(SELECT cursor FROM sync_state WHERE scope = 'channel:' || c.id || ':' || ?2),
-			EXISTS (SELECT 1 FROM sync_state WHERE scope = 'channel:' || c.id || ':' || ?4),
+			EXISTS (SELECT 1 FROM sync_state WHERE scope = 'channel:' || c.id || ':' || ?1),
 			v.high, v.whole, v.read_at
 		FROM channels c LEFT JOIN (SELECT channel_id, max(high) high, sum(high - low) + count(*) - 1 = max(high) whole, max(min(read_at), 0) read_at
 			FROM guildpipe_coverage GROUP BY channel_id) v ON v.channel_id = c.id`,
-		statekey.Unavailable, statekey.ThreadCatalogUnavailable, message.Collected, statekey.PrivateThreadsLimit).Each(func(rows *sql.Rows) error {
+		statekey.PrivateThreadsLimit, statekey.ThreadCatalogUnavailable, message.Collected).Each(func(rows *sql.Rows) error {
 		var (
 			h                         History
 			kind                      channel.Kind

@@ -45,6 +45,15 @@ func entriesOf(query db.Query) (map[statekey.Key]Entry, error) {
 	})
 }
 
+// RefusalSQL is an expression for the unavailable mark that speaks for a row of
+// channels: its own or, for a thread, its channel's. It is NULL if there is none.
+func RefusalSQL(row string) string {
+	mark := func(column string) string {
+		return `(SELECT cursor FROM sync_state WHERE scope = 'channel:' || ` + row + `.` + column + ` || ':` + string(statekey.Unavailable) + `')`
+	}
+	return `coalesce(` + mark("id") + `, ` + mark("thread_parent_id") + `)`
+}
+
 // Set writes a key, or removes it if value is empty.
 func Set(tx *db.Tx, key statekey.Key, value string, at time.Time) error {
 	if value == "" {
