@@ -20,9 +20,6 @@ type level struct {
 // Each flag moves to the deepest command that has it. After "--", and for a
 // single-dash word such as -spam after an argument, nothing is a flag.
 func gatherFlags(app *cli.App, args []string) ([]string, error) {
-	if slices.Contains(args, "--generate-bash-completion") {
-		return args, nil
-	}
 	known := slices.Clone(app.Flags)
 	eachCommand(app.Commands, func(command *cli.Command) { known = append(known, command.Flags...) })
 	path := []*level{{name: args[0], flags: append(slices.Clip(app.Flags), cli.VersionFlag), commands: app.Commands}}

@@ -7,10 +7,14 @@ import (
 	"github.com/urfave/cli/v2"
 )
 
-// The shell asks the command itself, so these never go out of date.
+// completionRequest, as the last argument, asks what may come next.
+const completionRequest = "--generate-bash-completion"
+
+// The shell asks the command itself, so these never go out of date. It does so by
+// name: the line's first word may be another program, such as scripts/repair.
 const (
 	bashCompletion = `_guildpipe_NAME() {
-  local word=${COMP_WORDS[COMP_CWORD]} asked=("${COMP_WORDS[@]:0:COMP_CWORD}")
+  local word=${COMP_WORDS[COMP_CWORD]} asked=(NAME "${COMP_WORDS[@]:1:COMP_CWORD-1}")
   [[ $word == -* ]] && asked+=(-)
   COMPREPLY=($(compgen -W "$("${asked[@]}" --generate-bash-completion 2>/dev/null </dev/null)" -- "$word"))
 }
@@ -19,7 +23,7 @@ complete -o default -F _guildpipe_NAME NAME
 	zshCompletion = `#compdef NAME
 _guildpipe_NAME() {
   local -a asked offers
-  asked=("${(@)words[1,CURRENT-1]}")
+  asked=(NAME "${(@)words[2,CURRENT-1]}")
   [[ $words[CURRENT] == -* ]] && asked+=(-)
   offers=(${(f)"$(SHELL=zsh "${asked[@]}" --generate-bash-completion 2>/dev/null </dev/null)"})
   _describe NAME offers || _files

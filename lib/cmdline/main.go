@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/signal"
 	"runtime/debug"
+	"slices"
 	"strings"
 	"syscall"
 
@@ -37,10 +38,7 @@ func Run(ctx context.Context, app *cli.App, args []string) Code {
 	prepare(app)
 	chosen := app.Name
 	eachCommand(app.Commands, func(command *cli.Command) { noteChoice(command, &chosen) })
-	args, err := gatherFlags(app, args)
-	if err == nil {
-		err = app.RunContext(ctx, args)
-	}
+	err := dispatch(ctx, app, args)
 	if ctx.Err() != nil {
 		return Interrupted
 	}
@@ -53,6 +51,18 @@ func Run(ctx context.Context, app *cli.App, args []string) Code {
 		log.Warnf("%v", err)
 	}
 	return code
+}
+
+// dispatch answers a shell's request for completions, or else runs the command.
+func dispatch(ctx context.Context, app *cli.App, args []string) (err error) {
+	if args[len(args)-1] != completionRequest {
+		if args, err = gatherFlags(app, args); err != nil {
+			return err
+		}
+	} else if slices.Contains(args, "--") {
+		return nil // Only files can follow, and urfave/cli would run the action.
+	}
+	return app.RunContext(ctx, args)
 }
 
 // prepare stops urfave/cli from printing usage errors on stdout and from
