@@ -40,7 +40,7 @@ read_flags() {
       -h | -help | --help) help && exit 0 ;;
       -version | --version) exec load --version ;;
       -verbose | --verbose) verbose=--verbose ;;
-      -db=* | --db=*) export GUILDPIPE_DB=${1#*=} ;;
+      -db=* | --db=*) set -- --db "${1#*=}" "${@:2}" && continue ;;
       -db | --db)
         [[ ${2-} ]] || fail 2 "--db needs a file"
         export GUILDPIPE_DB=$2

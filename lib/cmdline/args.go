@@ -3,22 +3,27 @@ package cmdline
 import (
 	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/urfave/cli/v2"
 )
+
+// Words is the ArgsUsage of a command in which -word, after an argument, is an
+// argument too. Only one-letter flags take a single dash there.
+const Words = "WORD..."
 
 // level is a command on the path to the one that runs, with the flags given to it.
 type level struct {
 	name     string
 	flags    []cli.Flag
 	commands []*cli.Command
+	words    bool // its arguments are Words
 	given    []string
 }
 
 // gatherFlags rewrites a command line so that flags work wherever they stand:
 // urfave/cli would take those after the first argument for more arguments.
-// Each flag moves to the deepest command that has it. After "--", and for a
-// single-dash word such as -spam after an argument, nothing is a flag.
+// Each flag moves to the deepest command that has it. After "--" nothing is a flag.
 func gatherFlags(app *cli.App, args []string) ([]string, error) {
 	known := slices.Clone(app.Flags)
 	eachCommand(app.Commands, func(command *cli.Command) { known = append(known, command.Flags...) })
@@ -27,30 +32,48 @@ func gatherFlags(app *cli.App, args []string) ([]string, error) {
 	var operands []string
 	for i := 1; i < len(args); i++ {
 		arg, last := args[i], path[len(path)-1]
-		name, _, hasValue := strings.Cut(strings.TrimLeft(arg, "-"), "=")
+		name, value, hasValue := strings.Cut(strings.TrimLeft(arg, "-"), "=")
 		flag := flagNamed(slices.Concat(last.flags, known, []cli.Flag{cli.HelpFlag}), name)
 		switch {
 		case arg == "--":
 			operands, i = append(operands, args[i+1:]...), len(args)
-		case strings.HasPrefix(arg, "--") || len(arg) > 1 && arg[0] == '-' && (len(operands) == 0 || len(name) == 1 && flag != nil):
+		case last.takesForFlag(arg, flag, len(operands) > 0):
+			given := []string{name, arg}
 			if valued, ok := flag.(cli.DocGenerationFlag); ok && valued.TakesValue() && !hasValue {
 				if i++; i == len(args) {
 					return nil, Usagef("%s needs a value", arg)
 				}
-				flags = append(flags, []string{name, arg, args[i]})
-			} else {
-				flags = append(flags, []string{name, arg})
+				given, value = append(given, args[i]), args[i]
 			}
+			// An unset variable in --db "$FILE" must not choose the default.
+			if file, ok := flag.(*cli.StringFlag); ok && file.TakesFile && value == "" {
+				return nil, Usagef("--%s needs a file", name)
+			}
+			flags = append(flags, given)
 		default:
 			n := slices.IndexFunc(last.commands, func(command *cli.Command) bool { return command.HasName(arg) })
 			if n >= 0 && len(operands) == 0 {
-				path = append(path, &level{name: arg, flags: last.commands[n].Flags, commands: last.commands[n].Subcommands})
+				sub := last.commands[n]
+				path = append(path, &level{name: arg, flags: sub.Flags, commands: sub.Subcommands, words: sub.ArgsUsage == Words})
 			} else {
 				operands = append(operands, arg)
 			}
 		}
 	}
 	return joinLine(path, flags, operands), nil
+}
+
+// takesForFlag reports whether arg is a flag, known or not. named is the one that it names, if any.
+func (l *level) takesForFlag(arg string, named cli.Flag, afterArgument bool) bool {
+	switch {
+	case len(arg) < 2 || arg[0] != '-':
+		return false
+	case arg[1] == '-' || !afterArgument:
+		return true
+	case l.words:
+		return named != nil && (len(arg) == 2 || arg[2] == '=')
+	}
+	return unicode.IsLetter(rune(arg[1])) // -5 is a value.
 }
 
 // joinLine puts a command line together. Each of flags is a name, then its words.

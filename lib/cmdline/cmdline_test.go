@@ -30,7 +30,7 @@ func TestFlagsWorkWhereverTheyStand(t *testing.T) {
 		}
 		app := &cli.App{
 			Name: "tool", Writer: &out, ErrWriter: &stderr, Action: action, Flags: []cli.Flag{&cli.BoolFlag{Name: "safe"}, &cli.StringFlag{Name: "db"}},
-			Commands: []*cli.Command{{Name: "sub", Action: action, Flags: []cli.Flag{&cli.StringFlag{Name: "db"}}}},
+			Commands: []*cli.Command{{Name: "sub", ArgsUsage: Words, Action: action, Flags: []cli.Flag{&cli.StringFlag{Name: "db"}}}},
 		}
 		code := Run(t.Context(), app, append([]string{"tool"}, strings.Fields(line)...))
 		if got := fmt.Sprint(code, " ", &out); got != want || (code == Usage) != strings.HasPrefix(stderr.String(), "tool: ") {
