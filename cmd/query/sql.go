@@ -4,7 +4,9 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"guildpipe/lib/cmdline"
+	"guildpipe/lib/display"
 	"guildpipe/lib/query"
+	"guildpipe/lib/sqltext"
 )
 
 func sqlCommand() *cli.Command {
@@ -28,7 +30,11 @@ Examples:
 						return err
 					}
 				}
-				return r.SQL(c.Context, statement, c.Args().Tail())
+				values := c.Args().Tail()
+				if takes := sqltext.Parameters(statement); len(values) > takes {
+					return cmdline.Usagef("unexpected argument %q: the statement takes %s", values[takes], display.Plural(takes, "value"))
+				}
+				return r.SQL(c.Context, statement, values)
 			})
 		},
 	}
