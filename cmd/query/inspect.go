@@ -30,6 +30,9 @@ Examples:
 				if maxAge, err = cmdline.ParseDuration(c.String("max-age")); err != nil {
 					return cmdline.Usagef("--max-age: %w", err)
 				}
+				if maxAge == 0 {
+					return cmdline.Usagef("--max-age must be above 0")
+				}
 			}
 			return read(c, func(r *query.Reader) error { return r.Status(c.Context, maxAge) })
 		},

@@ -23,18 +23,18 @@ Examples:
   query messages --author alice --format csv >alice.csv
   query sql 'select count(*) from messages'
   query status --max-age 2h`,
-		Flags: []cli.Flag{
-			cmdline.DBFlag(),
-			cmdline.FormatFlag(""),
-			cmdline.VerboseFlag(),
-		},
+		Flags:                     []cli.Flag{cmdline.DBFlag(), cmdline.VerboseFlag()},
 		DisableSliceFlagSeparator: true, // A name may hold a comma.
 		Commands:                  commands(),
 	})
 }
 
 func commands() []*cli.Command {
-	return []*cli.Command{searchCommand(), messagesCommand(), sqlCommand(), statusCommand(), channelsCommand(), changesCommand(), verifyCommand()}
+	all := []*cli.Command{searchCommand(), messagesCommand(), sqlCommand(), statusCommand(), channelsCommand(), changesCommand(), verifyCommand()}
+	for _, command := range all {
+		command.Flags = append(command.Flags, cmdline.FormatFlag(""))
+	}
+	return all
 }
 
 // read runs fn with the archive open and the output chosen.

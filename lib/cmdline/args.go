@@ -23,7 +23,8 @@ type level struct {
 
 // gatherFlags rewrites a command line so that flags work wherever they stand:
 // urfave/cli would take those after the first argument for more arguments.
-// Each flag moves to the deepest command that has it. After "--" nothing is a flag.
+// Each flag moves to the command that runs, unless that inherits it, so one that
+// only a parent reads is refused. After "--" nothing is a flag.
 func gatherFlags(app *cli.App, args []string) ([]string, error) {
 	known := slices.Clone(app.Flags)
 	eachCommand(app.Commands, func(command *cli.Command) { known = append(known, command.Flags...) })
@@ -76,15 +77,21 @@ func (l *level) takesForFlag(arg string, named cli.Flag, afterArgument bool) boo
 	return unicode.IsLetter(rune(arg[1])) // -5 is a value.
 }
 
+// inherits reports whether the command reads a parent's flag.
+func (l *level) inherits(flag string) bool {
+	return flag == "db" || flag == "verbose" || flag == "version" || flag == "api-url" && l.name == "desktop"
+}
+
 // joinLine puts a command line together. Each of flags is a name, then its words.
 func joinLine(path []*level, flags [][]string, operands []string) []string {
+	last := path[len(path)-1]
 	for _, flag := range flags {
-		owner := path[len(path)-1]
+		owner := last
 		if flagNamed([]cli.Flag{cli.HelpFlag}, flag[0]) != nil {
 			operands = nil // They would be taken for a help topic.
 		}
 		for _, l := range path {
-			if flagNamed(l.flags, flag[0]) != nil {
+			if flagNamed(l.flags, flag[0]) != nil && last.inherits(flag[0]) {
 				owner = l
 			}
 		}
