@@ -63,7 +63,7 @@ func TestLogKeepsEscapesOffTheScreen(t *testing.T) {
 	log := &Log{name: "tool", out: &out}
 	log.Infof("silent under cron")
 	log.Warnf("%s", "a\x1b[2Jb\nc")
-	if got, want := out.String(), "tool: a\ufffd[2Jb\ntool: c\n"; got != want {
+	if got, want := out.String(), "tool: a␛[2Jb\ntool: c\n"; got != want {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }

@@ -5,10 +5,11 @@ import (
 	"io"
 	"os"
 	"strings"
-	"unicode"
 
 	"github.com/urfave/cli/v2"
 	"golang.org/x/term"
+
+	"guildpipe/lib/display"
 )
 
 // Log writes diagnostics to stderr, each line starting with the command's name,
@@ -58,7 +59,7 @@ func (l *Log) Warnf(format string, args ...any) {
 		text.WriteString("\r\x1b[K") // Another stage may have a progress bar on this line.
 	}
 	for line := range strings.SplitSeq(fmt.Sprintf(format, args...), "\n") {
-		text.WriteString(l.name + ": " + strings.Map(printable, line) + "\n")
+		text.WriteString(l.name + ": " + display.Safe(line) + "\n")
 	}
 	_, _ = io.WriteString(l.out, text.String()) // There is nowhere left to report this error.
 }
@@ -68,11 +69,4 @@ func (l *Log) Infof(format string, args ...any) {
 	if l != nil && l.verbose {
 		l.Warnf(format, args...)
 	}
-}
-
-func printable(r rune) rune {
-	if unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r) {
-		return unicode.ReplacementChar
-	}
-	return r
 }

@@ -21,7 +21,7 @@ func Safe(s string) string {
 		switch {
 		case r == '\t', r == '\n', r == '\r', r == 0x2028, r == 0x2029:
 			return ' '
-		case r >= 0x202A && r <= 0x202E, r >= 0x2066 && r <= 0x2069:
+		case unicode.Is(unicode.Bidi_Control, r):
 			return -1
 		}
 		return visible(r)
