@@ -124,3 +124,73 @@ func TestPublishAndSubscribeLeaveOtherWorkAlone(t *testing.T) {
 		t.Error("a script changed what was not its own")
 	}
 }
+
+func TestPublishNeverOverwritesCommitsThatItDidNotMake(t *testing.T) {
+	t.Parallel()
+	for refusal, commits := range map[string]int{"did not make": 1, "has a history": 2} {
+		e, _, bare := mergeHosted(t)
+		e.Run("git", "init", "--quiet", "--initial-branch=main", "project").OK()
+		for range commits {
+			mergeGit(e, "project", "commit", "--allow-empty", "-m", "work")
+		}
+		mergeGit(e, "project", "push", "--quiet", bare, "main")
+		e.Run("scripts/publish", "--public-only", "--remote", bare, "pub").Exit(1).Says("git fetch --prune")
+		mergeGit(e, "pub", "fetch", "--prune")
+		e.Run("scripts/publish", "--public-only", "pub").Exit(1).Says(refusal)
+		if mergeGit(e, bare, "rev-parse", "main") != mergeGit(e, "project", "rev-parse", "main") {
+			t.Errorf("%d commits were overwritten", commits)
+		}
+		if commits > 1 {
+			mergeGit(e, ".", "clone", "--quiet", "--depth=1", "--branch=main", "file://"+bare, "shallow")
+			e.Run("scripts/publish", "--public-only", "shallow").Exit(1).Says(refusal)
+		}
+	}
+}
+
+func TestPublishReplacesOnlyWhatWasOnItsOwnBranch(t *testing.T) {
+	t.Parallel()
+	e, posted, bare := mergeHosted(t)
+	publish := func() pipetest.Result {
+		posted.Channel.Post("more")
+		e.Sync().OK()
+		return e.Run("scripts/publish", "--public-only", "--remote", bare, "pub")
+	}
+	publish().OK()
+	first := mergeGit(e, bare, "rev-parse", "main")
+	mergeGit(e, ".", "clone", "--quiet", "--branch", "main", bare, "editor")
+	e.WriteFile("editor/README.md", "Welcome")
+	mergeGit(e, "editor", "add", "README.md")
+	mergeGit(e, "editor", "commit", "-m", "Add a README")
+	mergeGit(e, "editor", "push", "--quiet")
+	publish().Exit(1).Says("push failed")
+	mergeGit(e, "pub", "fetch", "--prune")
+	publish().Exit(1).Says("did not make", "git reset --hard origin/main")
+	if mergeGit(e, bare, "rev-parse", "main~") != first {
+		t.Fatal("the editor's commit was overwritten")
+	}
+
+	// Taking the commit over outlasts a push that fails.
+	mergeGit(e, "pub", "reset", "--hard", "origin/main")
+	mergeGit(e, bare, "config", "receive.denyNonFastForwards", "true")
+	publish().Exit(1).Says("push failed")
+	mergeGit(e, bare, "config", "receive.denyNonFastForwards", "false")
+	publish().OK()
+	if mergeGit(e, bare, "show", "main:README.md") != "Welcome" || mergeGit(e, bare, "rev-list", "--count", "main") != "1" {
+		t.Error("the branch is not one commit with the editor's file")
+	}
+
+	// A push arrived, but the run was killed before it heard so.
+	mergeGit(e, "pub", "update-ref", "-d", "refs/remotes/origin/main")
+	publish().Exit(1).Says("push failed")
+	mergeGit(e, "pub", "fetch", "--prune")
+	publish().OK()
+}
+
+func TestPublishPassesOnAFlagsValue(t *testing.T) {
+	t.Parallel()
+	e, _, _ := mergeHosted(t)
+	guild := e.Value(`SELECT id FROM guilds`)
+	for _, dashes := range []string{"--", "-"} {
+		e.Run("scripts/publish", "--dry-run", dashes+"format", "csv", dashes+"guild", guild, "pub").OK().Prints("general,")
+	}
+}
