@@ -14,7 +14,8 @@ func TestFlagsWorkWhereverTheyStand(t *testing.T) {
 	for line, want := range map[string]string{
 		"DIR --safe":              `0 true  ["DIR"]`,
 		"--db x sub a":            `0 false x ["a"]`,
-		"sub a --db=x b --safe":   `0 true x ["a" "b"]`,
+		"sub a --db=x b":          `0 false x ["a" "b"]`,
+		"--safe sub a":            "2 ",
 		"sub a -spam -- --safe":   `0 false  ["a" "-spam" "--safe"]`,
 		"--db sub DIR":            `0 false sub ["DIR"]`,
 		"DIR sub":                 `0 false  ["DIR" "sub"]`,
