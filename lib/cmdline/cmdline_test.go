@@ -14,7 +14,8 @@ func TestFlagsWorkWhereverTheyStand(t *testing.T) {
 	for line, want := range map[string]string{
 		"DIR --safe":              `0 true  ["DIR"]`,
 		"--db x sub a":            `0 false x ["a"]`,
-		"sub a --db=x b --safe":   `0 true x ["a" "b"]`,
+		"sub a --db=x b":          `0 false x ["a" "b"]`,
+		"--safe sub a":            "2 ",
 		"sub a -spam -- --safe":   `0 false  ["a" "-spam" "--safe"]`,
 		"--db sub DIR":            `0 false sub ["DIR"]`,
 		"DIR sub":                 `0 false  ["DIR" "sub"]`,
@@ -30,7 +31,7 @@ func TestFlagsWorkWhereverTheyStand(t *testing.T) {
 		}
 		app := &cli.App{
 			Name: "tool", Writer: &out, ErrWriter: &stderr, Action: action, Flags: []cli.Flag{&cli.BoolFlag{Name: "safe"}, &cli.StringFlag{Name: "db"}},
-			Commands: []*cli.Command{{Name: "sub", Action: action, Flags: []cli.Flag{&cli.StringFlag{Name: "db"}}}},
+			Commands: []*cli.Command{{Name: "sub", ArgsUsage: Words, Action: action, Flags: []cli.Flag{&cli.StringFlag{Name: "db"}}}},
 		}
 		code := Run(t.Context(), app, append([]string{"tool"}, strings.Fields(line)...))
 		if got := fmt.Sprint(code, " ", &out); got != want || (code == Usage) != strings.HasPrefix(stderr.String(), "tool: ") {
@@ -63,7 +64,7 @@ func TestLogKeepsEscapesOffTheScreen(t *testing.T) {
 	log := &Log{name: "tool", out: &out}
 	log.Infof("silent under cron")
 	log.Warnf("%s", "a\x1b[2Jb\nc")
-	if got, want := out.String(), "tool: a\ufffd[2Jb\ntool: c\n"; got != want {
+	if got, want := out.String(), "tool: a␛[2Jb\ntool: c\n"; got != want {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }
