@@ -8,6 +8,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"guildpipe/lib/cmdline"
+	"guildpipe/lib/discord"
 	"guildpipe/lib/gate"
 	"guildpipe/lib/importer"
 	"guildpipe/lib/importer/desktop"
@@ -49,7 +50,7 @@ the guild @me, which is never published.
 Examples:
   crawl desktop | admit | project | load
   crawl desktop --guild GUILD_ID ~/old-laptop/discord | admit | project | load`,
-		Flags: importFlags(),
+		Flags: append(importFlags(), discord.APIFlag()),
 		Action: importAction(func(c *cli.Context, options importer.Options) error {
 			if c.NArg() > 1 {
 				return cmdline.Usagef("name one folder, in quotes if it has spaces")
@@ -79,11 +80,6 @@ func importFlags() []cli.Flag {
 // importAction reads importFlags, and gives run the archive's catalog.
 func importAction(run func(*cli.Context, importer.Options) error) cli.ActionFunc {
 	return func(c *cli.Context) (err error) {
-		for _, name := range []string{"since", "recheck", "catalog-only"} {
-			if c.IsSet(name) {
-				return cmdline.Usagef("--%s does not apply to an import", name)
-			}
-		}
 		options := importer.Options{Log: cmdline.NewLog(c), AssumeGuild: snowflake.ID(strings.TrimSpace(c.String("assume-guild")))}
 		if guild := options.AssumeGuild; c.IsSet("assume-guild") && guild != snowflake.DirectMessages {
 			if _, err := snowflake.Parse(string(guild)); err != nil {

@@ -17,7 +17,7 @@ import (
 
 func searchCommand() *cli.Command {
 	return &cli.Command{
-		Name: "search", Usage: "find messages by their words", ArgsUsage: "WORD...",
+		Name: "search", Usage: "find messages by their words", ArgsUsage: cmdline.Words,
 		Description: `Finds messages that have every word, in any case, with or without accents.
 "Quotes" make a phrase, a final * a prefix, and a leading - leaves a word out.
 All else is plain text. Embeds, files, polls and quoted messages are searched too.

@@ -77,9 +77,9 @@ func (l *level) takesForFlag(arg string, named cli.Flag, afterArgument bool) boo
 	return unicode.IsLetter(rune(arg[1])) // -5 is a value.
 }
 
-// inherits reports whether the command reads a parent's flag.
-func (l *level) inherits(flag string) bool {
-	return flag == "db" || flag == "verbose" || flag == "version" || flag == "api-url" && l.name == "desktop"
+// inherited reports whether every subcommand reads a parent's flag.
+func inherited(flag string) bool {
+	return flag == "db" || flag == "verbose" || flag == "version"
 }
 
 // joinLine puts a command line together. Each of flags is a name, then its words.
@@ -91,7 +91,7 @@ func joinLine(path []*level, flags [][]string, operands []string) []string {
 			operands = nil // They would be taken for a help topic.
 		}
 		for _, l := range path {
-			if flagNamed(l.flags, flag[0]) != nil && last.inherits(flag[0]) {
+			if flagNamed(l.flags, flag[0]) != nil && inherited(flag[0]) {
 				owner = l
 			}
 		}

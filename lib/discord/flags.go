@@ -25,12 +25,10 @@ const (
 
 // Flags returns the flags of a command that talks to Discord.
 func Flags() []cli.Flag {
-	const category = "Network:"
 	return []cli.Flag{
 		&cli.StringFlag{Name: "token-file", Category: category, TakesFile: true, EnvVars: []string{"GUILDPIPE_TOKEN_FILE"},
 			Usage: "read the bot token from `FILE` instead of $" + tokenVariable},
-		&cli.StringFlag{Name: "api-url", Category: category, Value: "https://discord.com/api/v10", EnvVars: []string{"GUILDPIPE_API_URL"},
-			Usage: "the `URL` of Discord's API"},
+		APIFlag(),
 		&cli.Float64Flag{Name: "rate", Category: category, Value: 50, EnvVars: []string{"GUILDPIPE_RATE"},
 			Usage: "send at most `N` requests a second; 0 leaves only Discord's own limits"},
 		&cli.StringFlag{Name: "timeout", Category: category, Value: "15s", EnvVars: []string{"GUILDPIPE_TIMEOUT"},
@@ -102,4 +100,12 @@ func readTokenFile(path string) (string, error) {
 	defer file.Close()
 	text, err := io.ReadAll(transform.NewReader(io.LimitReader(file, maxTokenFile), unicode.BOMOverride(transform.Nop)))
 	return string(text), err
+}
+
+const category = "Network:"
+
+// APIFlag returns the one of Flags that says where Discord is.
+func APIFlag() cli.Flag {
+	return &cli.StringFlag{Name: "api-url", Category: category, Value: "https://discord.com/api/v10", EnvVars: []string{"GUILDPIPE_API_URL"},
+		Usage: "the `URL` of Discord's API"}
 }

@@ -4,13 +4,13 @@ import (
 	"context"
 	"database/sql"
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
 
 	"modernc.org/sqlite"
 
 	"guildpipe/lib/archive/db"
+	"guildpipe/lib/sqltext"
 )
 
 // Pragmas that only report. The first kind takes the name of what to report on;
@@ -43,7 +43,7 @@ func reads(action sqlite.AuthorizerActionCode, name, argument string) bool {
 // Statement runs one SQL statement that a person wrote, if it only reads, and
 // hands its rows to fn. The connection is good for nothing else afterwards.
 func Statement(ctx context.Context, d *db.DB, statement string, values []string, fn func(*sql.Rows) error) error {
-	statement, err := single(statement)
+	statement, err := sqltext.Single(statement) // For clarity: safety rests on the authorizer.
 	if err != nil {
 		return err
 	}
@@ -84,43 +84,4 @@ func run(ctx context.Context, d *db.DB, statement string, values []string, fn fu
 		return err
 	}
 	return rows.Err()
-}
-
-// single returns the one statement in text. The driver would run several, and
-// show the rows of only one. This is for clarity: safety rests on the authorizer.
-func single(text string) (string, error) {
-	if strings.Contains(text, "\x00") {
-		return "", errors.New("the statement holds a NUL byte; if it is from a file, save that as UTF-8")
-	}
-	var statements []string
-	start, blank := 0, true
-	for i := 0; i <= len(text); {
-		if i == len(text) || text[i] == ';' {
-			if !blank {
-				statements = append(statements, text[start:i])
-			}
-			i, start, blank = i+1, i+1, true
-			continue
-		}
-		n, comment := lexeme(text[i:])
-		i, blank = i+n, blank && (comment || text[i] <= ' ')
-	}
-	switch len(statements) {
-	case 0:
-		return "", errors.New("there is no SQL statement to run")
-	case 1:
-		return statements[0], nil
-	}
-	return "", fmt.Errorf("there are %d statements; run one at a time", len(statements))
-}
-
-// lexeme returns the length of the quotation or comment that s starts with, or else 1.
-func lexeme(s string) (length int, comment bool) {
-	for _, pair := range [][2]string{{"--", "\n"}, {"/*", "*/"}, {"'", "'"}, {`"`, `"`}, {"`", "`"}, {"[", "]"}} {
-		if rest, ok := strings.CutPrefix(s, pair[0]); ok {
-			_, after, _ := strings.Cut(rest, pair[1])
-			return len(s) - len(after), len(pair[0]) == 2
-		}
-	}
-	return 1, false
 }

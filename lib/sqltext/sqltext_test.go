@@ -1,4 +1,4 @@
-package find
+package sqltext
 
 import (
 	"strings"
@@ -11,15 +11,15 @@ func FuzzSingleStatement(f *testing.F) {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, inner string) {
-		if got, err := single(inner); err == nil && !strings.Contains(inner, got) {
+		if got, err := Single(inner); err == nil && !strings.Contains(inner, got) {
 			t.Fatalf("%q is not in %q", got, inner)
 		}
 		inner = strings.ReplaceAll(inner, "\x00", "")
 		statement := "SELECT '" + strings.ReplaceAll(inner, "'", "''") + "' /*" + strings.ReplaceAll(inner, "/", "") + "*/"
-		if got, err := single(statement + "; -- end"); err != nil || got != statement {
+		if got, err := Single(statement + "; -- end"); err != nil || got != statement {
 			t.Fatalf("got %q, %v", got, err)
 		}
-		if _, err := single(statement + ";SELECT 2"); err == nil {
+		if _, err := Single(statement + ";SELECT 2"); err == nil {
 			t.Fatalf("two statements passed as one: %q", statement)
 		}
 	})
