@@ -31,6 +31,7 @@ func TestRepairTextGivesWhatProjectGivesAndFetchesNothing(t *testing.T) {
 	untouched := []string{
 		`SELECT * FROM sync_state WHERE scope NOT GLOB 'repair:text*' ORDER BY 1`, `SELECT * FROM guildpipe_coverage`, `SELECT * FROM message_attachments`,
 		`SELECT id, content, raw_json, created_at, edited_at FROM messages ORDER BY id`, `SELECT * FROM message_events`,
+		`SELECT v FROM guildpipe_search_config WHERE k = 'automerge'`,
 	}
 	var before []string
 	for _, query := range untouched {

@@ -35,9 +35,7 @@ func TermsWith(row *message.Row, object jsontext.Value) string {
 		}
 		t.scan(part)
 	}
-	// Only the parts tell a label from an author who wrote "reply:", and ™ from "TM".
-	labelled := func(kind text.Kind) bool { return strings.Contains(row.Normalized, kind.Label()) }
-	if row.TextVersion < text.Version || slices.ContainsFunc(quoteKinds[:], labelled) || strings.Contains(row.Normalized, "TM") {
+	if row.TextVersion < text.Version || NeedsParts(row.Normalized) {
 		for _, part := range Parts(row) {
 			add(part.Text)
 		}
@@ -47,6 +45,13 @@ func TermsWith(row *message.Row, object jsontext.Value) string {
 		}
 	}
 	return string(appendFacets(t.out, row, object))
+}
+
+// NeedsParts reports whether normalized text leaves its terms in doubt. Only the
+// parts tell a label from an author who wrote "reply:", and ™ from "TM".
+func NeedsParts(normalized string) bool {
+	labelled := func(kind text.Kind) bool { return strings.Contains(normalized, kind.Label()) }
+	return slices.ContainsFunc(quoteKinds[:], labelled) || strings.Contains(normalized, "TM")
 }
 
 // Parts returns the parts of a message as they are searched: cleaned, and

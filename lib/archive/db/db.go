@@ -27,8 +27,15 @@ const (
 // PageSize is the page size of a new archive.
 const PageSize = 16384
 
-// lockNotice is how long Write waits for another writer before it says so.
-const lockNotice = 10 * time.Second
+const (
+	// lockNotice is how long Write waits for another writer before it says so.
+	lockNotice = 10 * time.Second
+	// lockPoll is how often it tries meanwhile. After a transaction longer than
+	// longHold, it leaves the lock free for long enough that another finds it so.
+	lockPoll, longHold = 2 * time.Millisecond, 100 * time.Millisecond
+	// busyMillis is how long a statement waits for any other lock.
+	busyMillis = "5000"
+)
 
 // DB is one connection. It is safe for concurrent use, one transaction at a
 // time, so a transaction must not begin another on the same DB.
@@ -42,6 +49,8 @@ type DB struct {
 	mu         sync.Mutex
 	statements map[string]*sql.Stmt // queries
 	direct     direct
+	held       time.Duration // by the last transaction
+	released   time.Time
 }
 
 // Open connects to an existing file.
@@ -50,7 +59,7 @@ func Open(ctx context.Context, path string, mode Mode) (*DB, error) {
 	if err != nil {
 		return nil, err
 	}
-	uri := url.URL{Scheme: "file", Path: path, RawQuery: "mode=" + string(mode) + "&_pragma=busy_timeout(5000)"}
+	uri := url.URL{Scheme: "file", Path: path, RawQuery: "mode=" + string(mode) + "&_pragma=busy_timeout(" + busyMillis + ")"}
 	d := &DB{path: path, statements: map[string]*sql.Stmt{}}
 	if d.pool, err = sql.Open("sqlite", uri.String()); err != nil {
 		return nil, d.explain(err)
@@ -79,12 +88,25 @@ func (d *DB) Close() error {
 }
 
 // Read runs fn on one unchanging view of the archive. It never waits for a writer.
-func (d *DB) Read(ctx context.Context, fn func(*Tx) error) error { return d.transact(ctx, "BEGIN", fn) }
+func (d *DB) Read(ctx context.Context, fn func(*Tx) error) error {
+	return d.transact(ctx, func(ctx context.Context) error { return d.whenFree(ctx, "BEGIN") }, fn)
+}
 
 // Write runs fn and commits, or undoes it all if fn fails. It waits for the
 // write lock for as long as ctx lasts.
 func (d *DB) Write(ctx context.Context, fn func(*Tx) error) error {
-	return d.transact(ctx, "BEGIN IMMEDIATE", fn)
+	return d.transact(ctx, d.beginWriting, fn)
+}
+
+// beginWriting takes turns with other writers. SQLite's own wait looks only ten
+// times a second, and so would miss the gaps between a long job's commits.
+func (d *DB) beginWriting(ctx context.Context) error {
+	if d.held > longHold {
+		time.Sleep(time.Until(d.released.Add(2 * lockPoll)))
+	}
+	err := d.whenFree(ctx, "PRAGMA busy_timeout = 0; BEGIN IMMEDIATE")
+	_, _ = d.conn.ExecContext(context.WithoutCancel(ctx), "PRAGMA busy_timeout = "+busyMillis) // It cannot fail.
+	return err
 }
 
 // Pragma runs statements outside any transaction, waiting for locks as Write does.
@@ -103,12 +125,13 @@ func (d *DB) Changes(ctx context.Context) (version int64, err error) {
 	return version, d.explain(err)
 }
 
-func (d *DB) transact(ctx context.Context, begin string, fn func(*Tx) error) error {
+func (d *DB) transact(ctx context.Context, begin func(context.Context) error, fn func(*Tx) error) error {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	if err := d.whenFree(ctx, begin); err != nil {
+	if err := begin(ctx); err != nil {
 		return d.explain(err)
 	}
+	defer func(began time.Time) { d.held, d.released = time.Since(began), time.Now() }(time.Now())
 	tx := &Tx{db: d, ctx: ctx}
 	err := fn(tx)
 	if err == nil {
@@ -137,6 +160,6 @@ func (d *DB) whenFree(ctx context.Context, statements string) error {
 			d.Notef("waiting for another program to finish writing to the archive")
 			told = true
 		}
-		time.Sleep(10 * time.Millisecond) // Some locks are refused without SQLite's own wait.
+		time.Sleep(lockPoll)
 	}
 }

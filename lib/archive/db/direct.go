@@ -19,6 +19,7 @@ type direct struct {
 	tls        *libc.TLS
 	buffer     uintptr // bufferSize bytes of SQLite's memory
 	statements map[string]directStatement
+	running    bool // a statement, whose values are in the buffer
 }
 
 const bufferSize = 1 << 20
@@ -32,9 +33,11 @@ type directStatement struct {
 // If it has not run it, and gives no error, the driver must.
 func (d *direct) run(conn *sql.Conn, query string, args []any, row func(handle uintptr) bool) (changed int64, ran bool, err error) {
 	handle, err := d.prepare(conn, query)
-	if handle == 0 || !d.bind(handle, args) {
+	if handle == 0 || d.running || !d.bind(handle, args) {
 		return 0, false, err
 	}
+	d.running = true
+	defer func() { d.running = false }()
 	for more := true; more; {
 		more = sqlite3.Xsqlite3_step(d.tls, handle) == sqlite3.SQLITE_ROW && (row == nil || row(handle))
 	}

@@ -1,11 +1,13 @@
 package db
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	sqlite3 "modernc.org/sqlite/lib"
 	"pgregory.net/rapid"
@@ -46,13 +48,39 @@ func TestBlobsAreTheSameWithAndWithoutTheShortCut(t *testing.T) {
 	for _, limit := range []any{9, 9.0} { // The short cut binds no fractions.
 		var got []string
 		err := d.Read(t.Context(), func(tx *Tx) error {
-			return tx.Get("SELECT rowid, b FROM t WHERE rowid < ?", limit).EachBlob(func(key int64, blob []byte) {
+			return tx.Get("SELECT rowid, b FROM t WHERE rowid < ? AND rowid || ? GLOB '*x'", limit, "x").EachBlob(func(key int64, blob []byte) {
+				_ = tx.Do("SELECT ?", "y") // It must leave the outer values alone.
 				got = append(got, fmt.Sprintf("%d:%d:%.2x", key, len(blob), blob))
 			})
 		})
 		if want := "[1:2:0001 2:0: 3:0: 4:40000:0000]"; err != nil || fmt.Sprint(got) != want {
 			t.Errorf("with a %T: got %v, %v; want %s", limit, got, err, want)
 		}
+	}
+}
+
+func TestAWriterGetsItsTurnBetweenAnothersLongTransactions(t *testing.T) {
+	busy := openWith(t, "PRAGMA journal_mode = WAL; CREATE TABLE t (a)")
+	other, err := Open(t.Context(), busy.Path(), ReadWrite)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer other.Close()
+	done, turns := make(chan error, 1), 0
+	for found := false; !found && err == nil && turns < 20; turns++ {
+		err = busy.Write(t.Context(), func(tx *Tx) (err error) {
+			if turns == 0 {
+				go func() {
+					done <- other.Write(t.Context(), func(tx *Tx) error { return tx.Do("INSERT INTO t VALUES (1)") })
+				}()
+			}
+			time.Sleep(2 * longHold)
+			found, err = tx.Get("SELECT 1 FROM t").Scan(new(int))
+			return err
+		})
+	}
+	if err = cmp.Or(err, <-done); err != nil || turns == 20 {
+		t.Errorf("after %d transactions: %v", turns, err)
 	}
 }
 

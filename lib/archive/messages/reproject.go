@@ -24,7 +24,7 @@ func NewReprojection(old *Stored, source jsontext.Value, p text.Projection) *Rep
 	r := &Reprojection{old: old, next: old.Row}
 	r.next.SetText(p)
 	// Most messages are one part, which has the same terms however it is attributed.
-	if old.DeletedAt == "" && (p.Normalized != old.Normalized || strings.Contains(p.Normalized, "\n")) {
+	if old.DeletedAt == "" && (p.Normalized != old.Normalized || strings.Contains(p.Normalized, "\n") || search.NeedsParts(p.Normalized)) {
 		r.before, r.after = search.TermsWith(&old.Row, source), search.TermsWith(&r.next, source)
 	}
 	return r

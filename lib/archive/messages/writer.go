@@ -99,7 +99,7 @@ func (w *Writer) supersede(old *Stored, next *message.Row) error {
 		}
 	}
 	if seen := old.seenAt(); old.obtained.IsZero() && !seen.IsZero() { // updated_at is about to stop being the fence.
-		old.obtained, w.firstSeen = seen, append(w.firstSeen, keyed[int64]{Key(old.ID), seen.UnixNano()})
+		old.obtained, w.firstSeen = seen, append(w.firstSeen, keyed[int64]{Key(old.ID), int64(seen.Sub(time.Unix(0, 0)))}) // Sub saturates.
 	}
 	return w.retireVectors(&old.Row, next)
 }

@@ -5,7 +5,3 @@ CREATE TABLE guildpipe_first_sightings (
   id      INTEGER PRIMARY KEY, -- the message's id as a number
   seen_at INTEGER NOT NULL     -- Unix nanoseconds
 );
-
--- A segment of the search index is rewritten for its dead entries once they are
--- half of it. At the default, a tenth, one pass would rewrite it again and again.
-INSERT INTO guildpipe_search (guildpipe_search, rank) VALUES ('deletemerge', 50);

@@ -106,13 +106,21 @@ func (r *Run) pass(ctx context.Context) error {
 
 func (r *Run) write(ctx context.Context, b *batch, ahead *reader) error {
 	for ; b != nil; b = <-ahead.batches {
-		began, taken := time.Now(), 0
+		began, taken, patience := time.Now(), 0, time.Duration(0)
+		if len(b.messages) > 0 { // The lock is not held for a pass that only reads.
+			patience = runTime / 8
+		}
 		done, current, err := commit(ctx, r.DB, b, func(version int64) *batch {
 			ahead.version.Store(version)
 			if taken++; taken == runBatches || time.Since(began) > runTime {
 				return nil
 			}
-			return <-ahead.batches
+			select {
+			case next := <-ahead.batches:
+				return next
+			case <-time.After(patience):
+				return nil
+			}
 		})
 		if err != nil || !current {
 			return err
