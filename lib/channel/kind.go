@@ -71,6 +71,9 @@ func (k Kind) IsThread() bool {
 	return k == PublicThread || k == PrivateThread || k == AnnouncementThread
 }
 
+// IsDirect reports whether the channel holds direct messages, and so has no guild.
+func (k Kind) IsDirect() bool { return k == DM || k == GroupDM }
+
 // IsVoice reports whether reading the channel also takes the Connect permission.
 func (k Kind) IsVoice() bool { return k == Voice || k.Canonical() == Stage }
 

@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"guildpipe/lib/archive/find"
-	"guildpipe/lib/channel"
 	"guildpipe/lib/display"
 	"guildpipe/lib/message"
 	"guildpipe/lib/search"
@@ -90,7 +89,7 @@ func (t *transcript) place(row *message.Row) string {
 	place := "#" + cmp.Or(p.Name, string(row.ChannelID))
 	if p.Parent != "" {
 		place = "#" + p.Parent + " › " + place[1:]
-	} else if p.Kind == channel.DM || p.Kind == channel.GroupDM {
+	} else if p.Kind.IsDirect() {
 		place = place[1:]
 	}
 	if guild := t.names.Guild(row.GuildID); t.showGuild && guild != "" {

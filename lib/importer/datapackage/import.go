@@ -13,6 +13,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"guildpipe/lib/channel"
 	"guildpipe/lib/importer"
 	"guildpipe/lib/importer/apijson"
 	"guildpipe/lib/importer/jsonscan"
@@ -21,12 +22,7 @@ import (
 	"guildpipe/lib/snowflake"
 )
 
-const (
-	dmType      = 1
-	groupDMType = 3
-)
-
-var channelTypes = map[string]int64{"GUILD_TEXT": 0, "DM": dmType, "GUILD_VOICE": 2, "GROUP_DM": groupDMType,
+var channelTypes = map[string]int64{"GUILD_TEXT": 0, "DM": 1, "GUILD_VOICE": 2, "GROUP_DM": 3,
 	"GUILD_ANNOUNCEMENT": 5, "ANNOUNCEMENT_THREAD": 10, "PUBLIC_THREAD": 11, "PRIVATE_THREAD": 12, "GUILD_STAGE_VOICE": 13}
 
 func originOf(f importer.File) importer.Origin {
@@ -143,7 +139,7 @@ func (r *reader) channel(from importer.Origin, id snowflake.ID, object gjson.Res
 	b := &r.builder
 	number, known := apijson.TypeNumber(object.Get("type"), channelTypes)
 	stated, name := message.IDOf(object.Get("guild.id")), object.Get("name").Str
-	if known && (number == dmType || number == groupDMType) {
+	if known && channel.KindOf(number).IsDirect() {
 		stated, name = snowflake.DirectMessages, cmp.Or(name, r.labels[id])
 	}
 	guild := cmp.Or(r.run.GuildOf(id), stated, r.run.AssumeGuild)

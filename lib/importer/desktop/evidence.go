@@ -87,7 +87,7 @@ func (e *evidence) learnChannel(r reply, object gjson.Result) {
 	if err != nil {
 		return
 	}
-	if c.Kind == channel.DM || c.Kind == channel.GroupDM {
+	if c.Kind.IsDirect() {
 		var names []string
 		for _, user := range jsontext.Elements(object.Get("recipients")) {
 			names = append(names, user.Get("username").Str)

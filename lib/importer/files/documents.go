@@ -157,7 +157,7 @@ func (d *documents) channel(raw string) error {
 	if err != nil {
 		return err
 	}
-	if c.Kind == channel.DM || c.Kind == channel.GroupDM {
+	if c.Kind.IsDirect() {
 		c.GuildID = snowflake.DirectMessages
 		d.run.Guild(d.from, c.GuildID, "")
 	}
