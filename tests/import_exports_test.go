@@ -161,7 +161,7 @@ func TestExportsAsPeopleSaveThemGiveTheSameRows(t *testing.T) {
 		"packed.JSON.GZ": gzipped(clean),
 		"zipped.ZIP": importZip(t, map[string]string{
 			`Exports\a.json`: clean, "__MACOSX/._a.json": "\x00\x05", "notes.txt": "hi",
-			"a.json_Files/upload.json": importExport{messages: importRange(9, 9)}.String(),
+			"Exports/a.json_Files/upload.json": importExport{messages: importRange(9, 9)}.String(),
 		}),
 	} {
 		other := e.Another()

@@ -12,6 +12,13 @@ import (
 	"guildpipe/lib/snowflake"
 )
 
+// The names of a package's files.
+const (
+	ChannelFile = "channel.json" // beside a channel's messages
+	IndexFile   = "index.json"   // in the top folder of the channels, and of the guilds
+	AccountFile = "user.json"    // in the account's top folder
+)
+
 // Package is the files that an import reads of one package.
 type Package struct {
 	root     string
@@ -30,7 +37,7 @@ type folder struct {
 // IsPart reports whether a file has a name that a channel's folder holds.
 func IsPart(name string) bool {
 	base := baseOf(name)
-	return (base == "channel.json" || base == "messages.json" || base == "messages.csv") && folderID(name) != ""
+	return (base == ChannelFile || base == "messages.json" || base == "messages.csv") && folderID(name) != ""
 }
 
 func baseOf(name string) string { return strings.ToLower(path.Base(name)) }
@@ -42,58 +49,108 @@ func folderID(name string) snowflake.ID {
 	return ""
 }
 
-// Find picks the packages out of the files of a folder or ZIP. It also returns
-// the other files: those that lie in a package's folder, and those that do not.
+// Place is where a file lies that is no part of a package's import.
+type Place int
+
+// The places.
+const (
+	Outside Place = iota
+	Beside        // in a folder that may be a package's top folder, or anyone's
+	Inside        // in a folder named by an id, under a package's account or guilds
+)
+
+// Find picks the packages out of the files of a folder or ZIP, and passes each
+// other file to rest.
 //
 // People also save other formats as 123/messages.json; foreign tells those apart.
-func Find(files []importer.File, foreign func(importer.File) bool) (packages []*Package, inside, outside []importer.File) {
-	byRoot, folders, tops := map[string]*Package{}, map[string]*folder{}, map[string]*Package{}
-	others := map[string]bool{}
-	for _, f := range files {
-		if IsPart(f.Path) && baseOf(f.Path) == "messages.json" && foreign(f) {
-			others[path.Dir(f.Path)] = true
-		}
-	}
-	for _, f := range files {
-		dir := path.Dir(f.Path)
-		if !IsPart(f.Path) || others[dir] || folders[dir] != nil {
-			continue
-		}
-		root := path.Dir(path.Dir(dir))
+func Find(files []importer.File, foreign func(importer.File) bool, rest func(importer.File, Place)) (packages []*Package) {
+	folders := channelFolders(files, foreign)
+	byRoot, tops := map[string]*Package{}, map[string]*Package{}
+	at := func(root string) *Package {
 		if byRoot[root] == nil {
 			byRoot[root] = &Package{root: root}
 			packages = append(packages, byRoot[root])
 		}
-		folders[dir], tops[path.Dir(dir)] = &folder{id: folderID(f.Path)}, byRoot[root]
-		byRoot[root].channels = append(byRoot[root].channels, folders[dir])
+		return byRoot[root]
 	}
+	var others []importer.File
 	for _, f := range files {
-		switch dir, base := path.Dir(f.Path), baseOf(f.Path); {
-		case folders[dir] != nil && IsPart(f.Path):
-			if base == "channel.json" {
-				folders[dir].channel = &f
-			} else {
-				folders[dir].messages = append(folders[dir].messages, f)
+		dir := path.Dir(f.Path)
+		if c := folders[dir]; c != nil && IsPart(f.Path) {
+			p := at(path.Dir(path.Dir(dir)))
+			if c.channel == nil && c.messages == nil {
+				p.channels, tops[path.Dir(dir)] = append(p.channels, c), p
 			}
-		case base == "index.json" && tops[dir] != nil:
-			tops[dir].index = &f
-		case base == "user.json" && byRoot[path.Dir(dir)] != nil:
-			byRoot[path.Dir(dir)].accounts = append(byRoot[path.Dir(dir)].accounts, f)
-		case under(byRoot, dir) && !IsPart(f.Path):
-			inside = append(inside, f)
-		default:
-			outside = append(outside, f)
+			if baseOf(f.Path) == ChannelFile {
+				c.channel = &f
+			} else {
+				c.messages = append(c.messages, f)
+			}
+			continue
+		}
+		// A package with no messages can be known only by its English folders.
+		if name := baseOf(dir) + "/" + baseOf(f.Path); (name == "account/"+AccountFile || name == "servers/"+IndexFile) && !foreign(f) {
+			at(path.Dir(dir))
+		}
+		others = append(others, f)
+	}
+	own, read := map[string]bool{}, map[string]bool{}
+	for _, f := range others {
+		dir, base := path.Dir(f.Path), baseOf(f.Path)
+		p := byRoot[path.Dir(dir)]
+		if p == nil || base != IndexFile && base != AccountFile || foreign(f) {
+			continue
+		}
+		if own[dir], read[f.Path] = tops[dir] == nil, true; base == AccountFile {
+			p.accounts = append(p.accounts, f)
+		} else if tops[dir] != nil {
+			p.index = &f
 		}
 	}
-	return packages, inside, outside
+	for _, f := range others {
+		if !read[f.Path] {
+			rest(f, placeOf(f, byRoot, own))
+		}
+	}
+	return packages
 }
 
-// under reports whether dir is one of a package's top folders, or is in one.
-func under(byRoot map[string]*Package, dir string) bool {
-	for parent := path.Dir(dir); parent != dir; dir, parent = parent, path.Dir(parent) {
-		if byRoot[parent] != nil {
-			return true
+// channelFolders returns an empty folder for each that is a channel's. A number
+// alone may be a year, so it needs the "c" before it or a channel.json.
+func channelFolders(files []importer.File, foreign func(importer.File) bool) map[string]*folder {
+	described := map[string]bool{}
+	for _, f := range files {
+		if baseOf(f.Path) == ChannelFile {
+			described[path.Dir(f.Path)] = true
 		}
 	}
-	return false
+	folders := map[string]*folder{}
+	var others []string
+	for _, f := range files {
+		switch dir := path.Dir(f.Path); {
+		case !IsPart(f.Path), !described[dir] && !strings.HasPrefix(baseOf(dir), "c"):
+		case !foreign(f):
+			folders[dir] = &folder{id: folderID(f.Path)}
+		case baseOf(f.Path) != ChannelFile: // An old package's has the shape of the API's.
+			others = append(others, dir)
+		}
+	}
+	for _, dir := range others {
+		delete(folders, dir)
+	}
+	return folders
+}
+
+func placeOf(f importer.File, byRoot map[string]*Package, own map[string]bool) Place {
+	if IsPart(f.Path) {
+		return Outside
+	}
+	for dir := path.Dir(f.Path); path.Dir(dir) != dir; dir = path.Dir(dir) {
+		if own[dir] && folderID(f.Path) != "" {
+			return Inside
+		} else if byRoot[path.Dir(dir)] != nil {
+			return Beside
+		}
+	}
+	return Outside
 }

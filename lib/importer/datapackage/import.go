@@ -39,6 +39,10 @@ type reader struct {
 
 // Import writes the package's guilds, channels and messages.
 func (p *Package) Import(run *importer.Run) {
+	if len(p.channels) == 0 {
+		run.Rejectf("%s: this data package has no messages; request it again with Messages ticked", p.root)
+		return
+	}
 	r := &reader{run: run, author: "null", labels: map[snowflake.ID]string{}, guilds: map[snowflake.ID]bool{}}
 	for _, f := range p.accounts {
 		r.readAuthor(f)
@@ -109,16 +113,21 @@ func (r *reader) read(f importer.File, read func(*bufio.Reader) (line int, err e
 }
 
 func (r *reader) readFolder(folder *folder) {
-	var guild snowflake.ID
+	var guild, stated snowflake.ID
 	if f := folder.channel; f != nil {
 		r.scan(*f, func(s *jsonscan.Scanner) error {
 			return r.run.Take(*f, s, func(value string) (err error) {
+				stated = message.IDOf(gjson.Get(value, "id"))
 				guild, err = r.channel(originOf(*f), folder.id, gjson.Parse(value))
 				return err
 			})
 		})
 	}
 	for _, f := range folder.messages {
+		if stated != "" && stated != folder.id {
+			r.run.Rejectf("%s: skipped, since its channel is in doubt; if it is %s, name its folder c%[2]s", f.Path, stated)
+			continue
+		}
 		use := func(original string) error { return r.message(originOf(f), guild, folder.id, original) }
 		if baseOf(f.Path) == "messages.csv" {
 			r.read(f, func(text *bufio.Reader) (int, error) { return r.readCSV(f, text, use) })

@@ -27,6 +27,7 @@ func Run(ctx context.Context, paths []string, stdin io.Reader, out io.Writer, op
 				j.path(path)
 			}
 		}
+		j.namedParts()
 		for _, p := range j.packages {
 			p.Import(run)
 		}
@@ -56,6 +57,7 @@ func interruptible(ctx context.Context, in io.Reader) io.ReadCloser {
 type job struct {
 	run      *importer.Run
 	packages []*datapackage.Package
+	parts    []importer.File // arguments that may be parts of packages
 	last     []importer.File
 	zips     []io.Closer
 }
@@ -68,35 +70,18 @@ func (j *job) close() {
 
 // contents takes the files of one folder or ZIP.
 func (j *job) contents(name string, files []importer.File) {
-	packages, inside, outside := datapackage.Find(files, j.holdsMessages)
+	found := false
+	packages := datapackage.Find(j.withoutMedia(files), j.foreign, func(f importer.File, place datapackage.Place) {
+		found = !j.packaged(f, place) && j.found(f) || found
+	})
 	j.packages = append(j.packages, packages...)
-	found := len(packages) > 0
-	if !found && hasAccount(files) {
-		found = true
-		j.run.Rejectf("%s: this data package has no messages; request it again with Messages ticked", name)
-		inside, outside = outside, nil
-	}
-	for _, f := range inside { // A package has many files that are not ours to read.
-		if isJSON(f) && j.holdsMessages(f) {
-			j.named(f)
-		}
-	}
-	for _, f := range outside {
-		found = j.found(f) || found
-	}
-	if !found {
+	if !found && len(packages) == 0 {
 		j.run.Rejectf("%s: no export, data package or saved JSON is in it", name)
 	}
 }
 
 func isJSON(f importer.File) bool {
 	return slices.Contains([]string{".json", ".jsonl", ".ndjson"}, stream.Extension(f.Path))
-}
-
-// holdsMessages reports whether a file is an export, or messages from the API.
-func (j *job) holdsMessages(f importer.File) bool {
-	k, err := j.sniff(f)
-	return err == nil && (k == export || k == savedMessages)
 }
 
 // found takes a file that nobody named, and reports whether it may be an export.
@@ -107,8 +92,8 @@ func (j *job) found(f importer.File) bool {
 		j.named(f)
 		return true
 	case slices.Contains([]string{".html", ".htm", ".csv", ".txt"}, extension):
-		if k, err := j.sniff(f); err == nil && k != unknown && k != empty {
-			j.take(f, k)
+		if k, err := j.sniff(f); err != nil || k != unknown && k != empty {
+			j.named(f)
 			return true
 		}
 	}
@@ -117,10 +102,17 @@ func (j *job) found(f importer.File) bool {
 
 // named takes a file that must be imported or rejected.
 func (j *job) named(f importer.File) {
-	if k, err := j.sniff(f); err != nil {
+	switch k, err := j.sniff(f); {
+	case err != nil:
 		j.reject(f.Path, err)
-	} else {
-		j.take(f, k)
+	case k == export, k == savedCatalog:
+		j.read(f)
+	case k == savedMessages, k == otherJSON:
+		j.last = append(j.last, f)
+	case k == zipFile:
+		j.zip(f.Path)
+	default:
+		j.reject(f.Path, k.refusal())
 	}
 }
 
@@ -136,19 +128,6 @@ func (j *job) sniff(f importer.File) (k kind, err error) {
 		return nil
 	})
 	return k, err
-}
-
-func (j *job) take(f importer.File, k kind) {
-	switch k {
-	case export, savedChannels:
-		j.read(f)
-	case savedMessages, otherJSON:
-		j.last = append(j.last, f)
-	case zipFile:
-		j.zip(f.Path)
-	default:
-		j.reject(f.Path, k.refusal())
-	}
 }
 
 func (j *job) read(f importer.File) {

@@ -19,7 +19,7 @@ const (
 	empty
 	export
 	savedMessages
-	savedChannels
+	savedCatalog // channels or guilds
 	otherJSON
 	zipFile
 	gzipFile
@@ -62,7 +62,7 @@ func kindOf(head string) kind {
 		return empty
 	}
 	if text[0] == '{' || text[0] == '[' {
-		return kindOfJSON(gjson.Parse(strings.TrimLeft(text, "[ \t\r\n")))
+		return kindOfJSON(text)
 	}
 	for prefix, k := range map[string]kind{"PK\x03\x04": zipFile, "PK\x05\x06": zipFile, "\x1f\x8b": gzipFile, "SQLite format 3": database} {
 		if strings.HasPrefix(head, prefix) {
@@ -82,8 +82,9 @@ func kindOf(head string) kind {
 	return unknown
 }
 
-// kindOfJSON judges by the first object, which may be cut short.
-func kindOfJSON(first gjson.Result) kind {
+// kindOfJSON judges by the first object, or else by the first of Discord's. The text may be cut short.
+func kindOfJSON(text string) kind {
+	first := gjson.Parse(strings.TrimLeft(text, "[ \t\r\n"))
 	has := func(key string) bool { return first.IsObject() && first.Get(key).Exists() }
 	switch {
 	case has("record") || has("raw_json") || has("normalized_content"):
@@ -94,12 +95,22 @@ func kindOfJSON(first gjson.Result) kind {
 		return packagePart
 	case exporter.Is(first):
 		return export
-	case apijson.ShapeOf(first) == apijson.Message && has("author"):
-		return savedMessages
-	case apijson.ShapeOf(first) == apijson.Channel:
-		return savedChannels
 	}
-	return otherJSON
+	k := otherJSON
+	for rest, more := text, true; more && k == otherJSON; { // A document may begin on any line.
+		apijson.Walk(gjson.Parse(rest), func(shape apijson.Shape, object gjson.Result) {
+			switch {
+			case k != otherJSON:
+			case shape == apijson.Message, exporter.IsMessage(object):
+				k = savedMessages
+			case shape != apijson.Other:
+				k = savedCatalog
+			}
+		})
+		next := strings.Index(rest, "\n{")
+		rest, more = rest[next+1:], next >= 0
+	}
+	return k
 }
 
 // oneALine reports whether a file has a whole object on its first line, or on

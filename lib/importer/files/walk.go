@@ -36,7 +36,7 @@ func (j *job) path(name string) {
 	case !info.Mode().IsRegular(): // A pipe can be read only once.
 		j.last = append(j.last, onDisk(name, time.Time{}))
 	case datapackage.IsPart(filepath.ToSlash(full)):
-		j.folder(filepath.Dir(name))
+		j.parts = append(j.parts, onDisk(full, info.ModTime()))
 	default:
 		j.named(onDisk(name, info.ModTime()))
 	}
@@ -54,31 +54,46 @@ func (j *job) folder(name string) {
 		return
 	}
 	var files []importer.File
-	// The final separator makes WalkDir follow a root that is a link.
-	_ = filepath.WalkDir(root+string(filepath.Separator), func(file string, entry fs.DirEntry, err error) error {
-		switch {
-		case err != nil:
-			j.reject(file, err)
-		case filepath.Clean(file) != root && clutter(entry.Name()):
-			if entry.IsDir() {
-				return fs.SkipDir
+	seen := map[string]bool{}
+	// Links wait their turn, so that a folder is known by its own name if it can be.
+	for dirs := []string{root}; len(dirs) > 0; dirs = dirs[1:] {
+		// The final separator makes WalkDir follow a root that is a link.
+		start := dirs[0] + string(filepath.Separator)
+		_ = filepath.WalkDir(start, func(file string, entry fs.DirEntry, err error) error {
+			switch {
+			case err != nil:
+				j.reject(file, err)
+			case file != start && clutter(entry.Name()):
+				if entry.IsDir() {
+					return fs.SkipDir
+				}
+			case entry.IsDir():
+				target, err := filepath.EvalSymlinks(file)
+				if err != nil {
+					j.reject(file, err)
+				}
+				if err != nil || seen[target] {
+					return fs.SkipDir
+				}
+				seen[target] = true
+			default:
+				if info, err := os.Stat(file); err != nil {
+					j.reject(file, err) // A broken link may have been to a folder of exports.
+				} else if info.IsDir() {
+					dirs = append(dirs, file)
+				} else if info.Mode().IsRegular() {
+					files = append(files, onDisk(file, info.ModTime()))
+				}
 			}
-		case !entry.IsDir():
-			if info, err := os.Stat(file); err != nil {
-				files = append(files, onDisk(file, time.Time{})) // If it is wanted, opening it says what is wrong.
-			} else if info.Mode().IsRegular() {
-				files = append(files, onDisk(file, info.ModTime()))
-			}
-		}
-		return j.run.Err()
-	})
+			return j.run.Err()
+		})
+	}
 	j.contents(name, files)
 }
 
-// clutter reports whether a file or folder is an operating system's, or holds an
-// export's downloaded attachments, which anyone in the channel could have written.
+// clutter reports whether a file or folder is an operating system's.
 func clutter(name string) bool {
-	return (strings.HasPrefix(name, ".") && name != "." && name != "..") || name == "__MACOSX" || strings.HasSuffix(strings.ToLower(name), "_files")
+	return (strings.HasPrefix(name, ".") && name != "." && name != "..") || name == "__MACOSX"
 }
 
 // zip reads a ZIP's entries in place. Nothing is unpacked to disk.
@@ -112,14 +127,6 @@ func openEntry(entry *zip.File) (io.ReadCloser, error) {
 		return nil, errors.New("the entry is encrypted; unpack the ZIP yourself")
 	}
 	return entry.Open()
-}
-
-// hasAccount reports whether files hold what only a data package does.
-func hasAccount(files []importer.File) bool {
-	return slices.ContainsFunc(files, func(f importer.File) bool {
-		name := strings.ToLower(f.Path)
-		return strings.HasSuffix(name, "/account/user.json") || strings.HasSuffix(name, "/servers/index.json")
-	})
 }
 
 // bare drops the operation and the path from a file error.
