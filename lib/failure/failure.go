@@ -69,9 +69,16 @@ const (
 	// AccessRefused settles work that the bot may no longer do. What it leaves
 	// uncollected is a limit of coverage, which a mark remembers.
 	AccessRefused Reason = "provider_access_refused"
-	// NothingToReplay settles a failed event that named nothing to ask Discord for.
+	// NothingToReplay settles a failure that named nothing to ask Discord for.
 	NothingToReplay Reason = "nothing_to_replay"
+	// Unsupported settles work of discrawl's that guildpipe does not do or retry.
+	Unsupported Reason = "unsupported_operation"
 )
+
+// Supported reports whether some command takes up the work when it has failed.
+func (o Operation) Supported() bool {
+	return o.ConcernsMessages() || o == SyncCatalog || o == TailMetadata || o == RepairText
+}
 
 // ConcernsMessages reports whether the work is moot once its channel is out of scope.
 func (o Operation) ConcernsMessages() bool {

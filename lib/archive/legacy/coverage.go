@@ -15,10 +15,9 @@ import (
 const pageSize = 100
 
 // seedCoverage believes the cursors of channels whose history is marked
-// complete. Those of any other channel do not say what lies between them. After
-// a share, none is believed: they may be the publisher's. A mark that is not
-// believed is removed, so that it tells no other program a falsehood.
-func seedCoverage(tx *db.Tx, shared bool) error {
+// complete. Those of any other channel do not say what lies between them. A mark
+// that is not believed is removed, so that it tells no other program a falsehood.
+func seedCoverage(tx *db.Tx) error {
 	complete, err := state.List(tx, statekey.Channel("*", statekey.HistoryComplete))
 	if err != nil {
 		return err
@@ -31,7 +30,7 @@ func seedCoverage(tx *db.Tx, shared bool) error {
 		}
 		high := snowflake.ID(latest.Value).Int()
 		believed := high == 0 // It claims no message.
-		if !believed && !shared && mark.Value == "1" {
+		if !believed && mark.Value == "1" {
 			believed, err = coverChannel(tx, channel, high, mark.At)
 		}
 		if err == nil && !believed {

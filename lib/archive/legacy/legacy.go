@@ -16,17 +16,18 @@ import (
 
 // Adopt derives our own state from the rows of a file that now has our tables.
 func Adopt(tx *db.Tx, now time.Time) error {
-	shared, err := hasShare(tx)
-	if err == nil && shared {
+	shared, err := noteShare(tx)
+	switch {
+	case err != nil:
+	case shared:
 		err = markShared(tx)
-	}
-	if err == nil {
-		err = seedCoverage(tx, shared)
+	default:
+		err = seedCoverage(tx)
 	}
 	if err != nil {
 		return err
 	}
-	return Readopt(tx, now)
+	return takeIn(tx, now)
 }
 
 // Revisited reports whether discrawl has written to an archive since we took it
@@ -36,14 +37,30 @@ func Revisited(tx *db.Tx) (revisited bool, err error) {
 	return revisited, err
 }
 
-// Readopt is the part of Adopt that has to be repeated when Revisited says so.
+// Readopt takes in what discrawl has written when Revisited says so.
 func Readopt(tx *db.Tx, now time.Time) error {
+	shared, err := noteShare(tx)
+	if err == nil && shared {
+		err = markHeld(tx)
+	}
+	if err == nil && shared {
+		err = markShared(tx)
+	}
+	if err != nil {
+		return err
+	}
+	return takeIn(tx, now)
+}
+
+// takeIn is what follows any writing of discrawl's.
+func takeIn(tx *db.Tx, now time.Time) error {
 	for _, step := range []func() error{
 		func() error { return fillGuilds(tx) },
 		func() error { return markImported(tx) },
 		func() error { return keepExclusions(tx) },
 		func() error { return catalog.Redecide(tx, now) },
 		func() error { return keepDeletions(tx, now) },
+		func() error { return settleFailures(tx, now) },
 	} {
 		if err := step(); err != nil {
 			return err
