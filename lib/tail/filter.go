@@ -58,15 +58,5 @@ func (t *tail) takes(ctx context.Context, e event) (bool, error) {
 	if e.subject != ofMessage || len(t.filter.Channels) == 0 {
 		return true, nil
 	}
-	for id, depth := e.channel, 0; depth < maxDepth; depth++ {
-		if slices.Contains(t.filter.Channels, id) {
-			return true, nil
-		}
-		known, err := t.Gate.Channel(ctx, id)
-		if known == nil {
-			return false, err
-		}
-		id = known.ParentID
-	}
-	return false, nil
+	return t.within(ctx, e.channel, t.filter.Channels...)
 }

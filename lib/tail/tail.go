@@ -49,7 +49,7 @@ type tail struct {
 	schedule *schedule
 
 	inbox, parked, errands lane
-	waiting                waiting
+	waiting                tally // parked events
 	lookups                lookups
 	arrivals               arrivals
 }
