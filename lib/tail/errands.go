@@ -7,11 +7,39 @@ import (
 	"guildpipe/lib/crawl"
 	"guildpipe/lib/discord"
 	"guildpipe/lib/message"
+	"guildpipe/lib/snowflake"
 	"guildpipe/lib/stream"
 )
 
+func (t *tail) addErrand(e event) error {
+	t.unfinished.add(e.channel, 1)
+	return t.errands.pass(e)
+}
+
+// runningErrand is one that a worker has taken up.
+type runningErrand struct {
+	channel snowflake.ID
+	cancel  context.CancelFunc
+}
+
+// cancelErrands ends the requests of those that are running in some channels.
+func (t *tail) cancelErrands(channels []snowflake.ID) {
+	for key := range t.running.Range {
+		if errand, ok := key.(*runningErrand); ok && slices.Contains(channels, errand.channel) {
+			errand.cancel()
+		}
+	}
+}
+
 // runErrand completes a partial update, and reads the text of attachments.
 func (t *tail) runErrand(online context.Context, e event) (err error) {
+	defer t.unfinished.add(e.channel, -1)
+	online, cancel := context.WithCancel(online)
+	defer cancel()
+	errand := &runningErrand{e.channel, cancel}
+	t.running.Store(errand, nil)
+	defer t.running.Delete(errand)
+
 	if e.guild == "" { // The lane keeps only the dispatch, and this one named no guild.
 		known, err := t.Gate.Channel(context.WithoutCancel(online), e.channel)
 		if known == nil {
@@ -27,6 +55,9 @@ func (t *tail) runErrand(online context.Context, e event) (err error) {
 	receipts, err := t.ExtractNew(online, e.guild, e.channel, e.files)
 	if len(receipts) == 0 {
 		// Events cover nothing, so the page that will hold this message tries again.
+		if online.Err() != nil {
+			return nil
+		}
 		return t.Conclude(crawl.EndsRun(context.WithoutCancel(online), err))
 	}
 	if slices.ContainsFunc(receipts, func(r message.Extraction) bool { return r.Status == message.TextFailed }) {
@@ -51,5 +82,5 @@ func (t *tail) refetch(online context.Context, e event) ([]message.Attachment, e
 	if cause == nil || denied || discord.IsUnknown(cause, discord.UnknownMessage) {
 		return whole.Attachments, nil
 	}
-	return nil, t.fail(e, cause)
+	return e.files, t.fail(e, cause)
 }

@@ -99,6 +99,10 @@ func (e event) carriesContent() bool {
 	return e.kind == stream.MessageCreate || e.kind == stream.MessageUpdate
 }
 
+func (e event) deletesChannel() bool {
+	return e.kind == stream.ChannelDelete || e.kind == stream.ThreadDelete
+}
+
 // identified reports whether the event says what it is about. One that does not
 // could be neither applied nor replayed.
 func (e event) identified() bool {

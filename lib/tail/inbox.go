@@ -75,7 +75,7 @@ func (t *tail) route(online context.Context, e event) error {
 	if parked, err := t.park(local, e); parked || err != nil {
 		return err
 	}
-	return t.deliver(local, e)
+	return t.release(local, e)
 }
 
 // deliver passes on an event whose ancestry is as well known as it will be.
@@ -95,7 +95,7 @@ func (t *tail) deliver(ctx context.Context, e event) error {
 		return err
 	}
 	if e.partial {
-		return t.errands.pass(e)
+		return t.addErrand(e)
 	}
 	uncovers, err := t.uncovers(ctx, e)
 	if err != nil {
@@ -109,7 +109,7 @@ func (t *tail) deliver(ctx context.Context, e event) error {
 		t.schedule.soon()
 	}
 	if len(e.files) > 0 {
-		return t.errands.pass(e)
+		return t.addErrand(e)
 	}
 	return nil
 }

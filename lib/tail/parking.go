@@ -7,14 +7,12 @@ import (
 	"fmt"
 
 	"guildpipe/lib/scope"
-	"guildpipe/lib/stream"
 )
 
 // park sets an event aside if it needs a lookup, or must not overtake one that
 // does. A deletion overtakes none, as any of them may turn out to lie under it.
 func (t *tail) park(ctx context.Context, e event) (bool, error) {
-	deletion := e.kind == stream.ChannelDelete || e.kind == stream.ThreadDelete
-	must := e.channel != "" && t.waiting.add(e.channel, 0) > 0 || deletion && t.waiting.some()
+	must := e.channel != "" && t.waiting.add(e.channel, 0) > 0 || e.deletesChannel() && len(t.waiting.channels()) > 0
 	if !must && e.subject == ofMessage {
 		verdict, next, err := t.unsettled(ctx, e.channel)
 		if err != nil {
@@ -34,7 +32,7 @@ func (t *tail) unpark(online context.Context, e event) error {
 	defer t.waiting.add(e.channel, -1)
 	local := context.WithoutCancel(online)
 	if e.subject != ofMessage {
-		return t.deliver(local, e)
+		return t.release(local, e)
 	}
 	verdict, cause, err := t.settle(online, e)
 	if err != nil {

@@ -1,12 +1,13 @@
 // Package tail turns the Gateway's dispatches into stream records, and has REST
 // fill whatever the Gateway may have left out.
 //
-// The goroutine that reads the connection only queues. Behind it, three lanes
+// The goroutine that reads the connection only queues. Behind it, four lanes
 // keep slow work from holding up the rest:
 //
-//	inbox    every dispatch, in order; it never waits for Discord
-//	parked   a channel's dispatches, in order, while its ancestry is looked up
-//	errands  refetches and downloads, in any order, each fenced by its time
+//	inbox      every dispatch, in order; it never waits for Discord
+//	parked     a channel's dispatches, in order, while its ancestry is looked up
+//	errands    refetches and downloads, in any order, each fenced by its time
+//	deletions  those of channels, each waiting by itself for the errands under it
 package tail
 
 import (
@@ -48,10 +49,15 @@ type tail struct {
 	status   *status
 	schedule *schedule
 
-	inbox, parked, errands lane
-	waiting                tally // parked events
-	lookups                lookups
-	arrivals               arrivals
+	dir                               string // for the lanes' backlog
+	inbox, parked, errands, deletions lane
+
+	waiting    tally    // parked events
+	unfinished tally    // errands, queued or running
+	running    sync.Map // a set of *runningErrand
+	sifting    sync.Mutex
+	lookups    lookups
+	arrivals   arrivals
 }
 
 // Run follows the Gateway until ctx ends, the time is up, or going on is of no use.
@@ -64,7 +70,7 @@ func Run(ctx context.Context, env crawl.Environment, options Options) error {
 	dir := filepath.Dir(owner.Path())
 	return crawl.Run(ctx, env, stream.FromTail, func(ctx context.Context, crawler *crawl.Crawler) error {
 		t := &tail{Crawler: crawler, options: options, status: newStatus(), schedule: newSchedule(options.RepairEvery),
-			inbox: newLane(dir), parked: newLane(dir), errands: newLane(dir), lookups: lookups{}}
+			dir: dir, inbox: newLane(dir), parked: newLane(dir), errands: newLane(dir), deletions: newLane(dir), lookups: lookups{}}
 		crawler.Yield = t.yield
 		err := t.begin(ctx)
 		if err == nil {
@@ -74,7 +80,7 @@ func Run(ctx context.Context, env crawl.Environment, options Options) error {
 			err = nil
 		}
 		t.status.end(err)
-		return errors.Join(err, t.report(), t.inbox.Close(), t.parked.Close(), t.errands.Close())
+		return errors.Join(err, t.report(), t.inbox.Close(), t.parked.Close(), t.errands.Close(), t.deletions.Close())
 	})
 }
 
@@ -113,12 +119,17 @@ func (t *tail) follow(ctx context.Context) error {
 			disconnect()
 		}
 	}
-	var inbox, parked, errands, repairs, reports sync.WaitGroup
+	var inbox, parked, errands, deletions, repairs, reports sync.WaitGroup
 	inbox.Go(func() { check(t.inbox.each(draining, online, t.route)) })
 	parked.Go(func() { check(t.parked.each(draining, online, t.unpark)) })
 	for range errandWorkers {
 		errands.Go(func() { check(t.errands.each(draining, online, t.runErrand)) })
 	}
+	postpone := func(online context.Context, e event) error {
+		deletions.Go(func() { check(t.postpone(draining, online, e)) })
+		return nil
+	}
+	deletions.Go(func() { check(t.deletions.each(draining, online, postpone)) })
 	repairs.Go(func() { check(t.keepRepairing(online)) })
 	reports.Go(func() { check(t.keepReporting(online)) })
 
@@ -128,6 +139,8 @@ func (t *tail) follow(ctx context.Context) error {
 	t.schedule.close()
 	t.parked.Seal()
 	parked.Wait()
+	t.deletions.Seal()
+	deletions.Wait()
 	t.errands.Seal()
 	errands.Wait()
 	repairs.Wait()
@@ -165,7 +178,9 @@ func (t *tail) locate(ctx context.Context) (string, error) {
 	return reply.Raw, err
 }
 
-func (t *tail) backlog() int { return t.inbox.Len() + t.parked.Len() + t.errands.Len() }
+func (t *tail) backlog() int {
+	return t.inbox.Len() + t.parked.Len() + t.errands.Len() + t.deletions.Len()
+}
 
 // yield holds a page of history back while live events wait, though not for so
 // long that a busy guild would never catch up.

@@ -1,6 +1,8 @@
 package tail
 
 import (
+	"maps"
+	"slices"
 	"strings"
 	"sync"
 
@@ -28,8 +30,8 @@ func (t *tally) add(id snowflake.ID, n int) int {
 	return n
 }
 
-func (t *tally) some() bool {
+func (t *tally) channels() []snowflake.ID {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	return len(t.counts) > 0
+	return slices.Collect(maps.Keys(t.counts))
 }
