@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"guildpipe/lib/discordtest"
+	"guildpipe/lib/pipetest"
 	"guildpipe/lib/stamp"
 )
 
@@ -51,9 +52,9 @@ func TestRepairRetriesAttachmentsWithFreshLinksAndKeepsEarlierText(t *testing.T)
 	crawlHealth(e, "degraded")
 	clearFault()
 
-	clearFault = e.Discord.Inject(discordtest.Fault{Route: discordtest.RouteMessage, Status: 404, Code: discordtest.CodeUnknownMessage})
+	clearFault = e.Discord.Inject(discordtest.Fault{Route: discordtest.RouteMessage, Status: 502})
 	e.Repair().Exit(3)
-	e.Expect("failed|http_404_discord_10008|first", repairText, m.ID)
+	e.Expect("failed|http_502|first", repairText, m.ID)
 	clearFault()
 
 	e.Discord.ExpireURLs()
@@ -126,4 +127,65 @@ func TestAFailedAttachmentOutOfReachDegradesNothing(t *testing.T) {
 	e.Sync().OK()
 	crawlHealth(e, "ok")
 	e.Expect("failed|NULL", `SELECT DISTINCT text_status, deleted_at FROM message_attachments, messages`)
+}
+
+const repairMissing = `SELECT count(*) FROM entity_checks WHERE outcome = 'missing'`
+
+// repairOldFailure archives a message, too old for the routine recheck, whose file could not be read.
+func repairOldFailure(e *pipetest.Env, c *discordtest.Channel) *discordtest.Message {
+	m := c.Send(discordtest.MessageSpec{Content: "see", At: crawlDaysAgo(5), Files: []discordtest.File{discordtest.TextFile("a.txt", "text")}})
+	defer e.Discord.Inject(discordtest.Fault{Route: discordtest.RouteCDN, Status: 500})()
+	e.Sync().Exit(3)
+	return m
+}
+
+func TestRepairMarksTheMessageOfAFailedAttachmentMissing(t *testing.T) {
+	e, g := crawlEnv(t, discordtest.Options{})
+	repairOldFailure(e, g.Text("general")).Delete()
+	e.Sync().OK()
+	crawlHealth(e, "degraded")
+	const coverage = `SELECT * FROM guildpipe_coverage`
+	before := e.Value(coverage)
+	e.Repair().OK().Quiet()
+	queryStatus(e, "", 0, "health=ok", "missing_messages=1", "deleted_messages=0")
+	e.Expect(before, coverage)
+	crawlEqual(t, "later requests", crawlRequests(e, func() { e.Repair("--now").OK() }).ByRoute[discordtest.RouteMessage], 0)
+}
+
+func TestASightingOutweighsAnEarlier404OfRepair(t *testing.T) {
+	e, g := crawlEnv(t, discordtest.Options{})
+	m := repairOldFailure(e, g.Text("general"))
+	e.Discord.Inject(discordtest.Fault{Route: discordtest.RouteMessage, Count: 1, Status: 404, Code: discordtest.CodeUnknownMessage})
+	unknown := e.Run("repair").OK().Stdout
+	e.Load(unknown).OK()
+	e.Expect("1", repairMissing)
+	e.Sync("--recheck", "7d").OK()
+	e.Load(unknown).OK()
+	e.Expect("0", repairMissing)
+	e.Repair().OK()
+	e.Expect("succeeded||text", repairText, m.ID)
+}
+
+// No list shows that a thread which was archived long ago has gone.
+func TestAFailedAttachmentInAnUnlistedThreadIsSettled(t *testing.T) {
+	for mark, answer := range map[string]discordtest.Fault{
+		"unknown_channel": {Status: 404, Code: discordtest.CodeUnknownChannel},
+		"missing_access":  {Status: 403, Code: discordtest.CodeMissingAccess},
+	} {
+		t.Run(mark, func(t *testing.T) {
+			e, g := crawlEnv(t, discordtest.Options{})
+			thread := g.Text("general").AddThread(discordtest.ThreadSpec{Name: "old", At: crawlDaysAgo(6)})
+			repairOldFailure(e, thread)
+			thread.SetArchived(true)
+			e.Sync().OK()
+			thread.Delete()
+			answer.Path = "/channels/" + string(thread.ID)
+			e.Discord.Inject(answer)
+			e.Sync().OK()
+			e.Repair().Exit(3)
+			e.Sync().OK()
+			crawlHealth(e, "ok")
+			e.Expect(mark, crawlMark, thread.ID)
+		})
+	}
 }

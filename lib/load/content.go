@@ -195,6 +195,9 @@ func (b *batch) attempts(it *item) error {
 	changed := false
 	if old != nil && old.ChannelID == it.ChannelID {
 		changed, err = b.messages.Attempt(old, it.Attachments)
+		if it.Missing {
+			b.messages.MarkMissing(old, it.At)
+		}
 	}
 	b.tally.messages.applied(changed)
 	return err

@@ -11,6 +11,7 @@ import (
 	"guildpipe/lib/archive/db"
 	"guildpipe/lib/archive/state"
 	"guildpipe/lib/crawl"
+	"guildpipe/lib/discord"
 	"guildpipe/lib/extract"
 	"guildpipe/lib/failure"
 	"guildpipe/lib/message"
@@ -77,10 +78,8 @@ func (p *pass) retry(ctx context.Context, r retry) error {
 		return err
 	}
 	if err != nil {
-		p.Log.Warnf("message %s in channel %s: no fresh links for its attachments: %v", r.MessageID, r.ChannelID, err)
-		record = &stream.Record{Kind: stream.Attachment, At: at, GuildID: r.GuildID, ChannelID: r.ChannelID, MessageID: r.MessageID}
-		for _, id := range r.Attachments {
-			record.Attachments = append(record.Attachments, extract.RefetchFailed(id, at, err))
+		if record, err = p.unfetched(ctx, r, at, err); err != nil {
+			return err
 		}
 	}
 	if err := p.Emit(record); err != nil {
@@ -88,7 +87,7 @@ func (p *pass) retry(ctx context.Context, r retry) error {
 	}
 	key := statekey.AttachmentRetries(r.MessageID)
 	switch {
-	case slices.ContainsFunc(record.Attachments, func(e message.Extraction) bool { return e.Status == message.TextFailed }):
+	case !record.Missing && slices.ContainsFunc(record.Attachments, func(e message.Extraction) bool { return e.Status == message.TextFailed }):
 		if err := p.Set(key, strconv.Itoa(r.retries+1), "", at); err != nil {
 			return err
 		}
@@ -97,6 +96,24 @@ func (p *pass) retry(ctx context.Context, r retry) error {
 		return p.Set(key, "", "", at)
 	}
 	return nil
+}
+
+// unfetched returns the record of a retry that got no fresh links. An answer that
+// no retry will change has the message or its channel marked, which ends them.
+func (p *pass) unfetched(ctx context.Context, r retry, at time.Time, cause error) (*stream.Record, error) {
+	record := &stream.Record{Kind: stream.Attachment, At: at, GuildID: r.GuildID, ChannelID: r.ChannelID, MessageID: r.MessageID,
+		Missing: discord.IsUnknown(cause, discord.UnknownMessage)}
+	for _, id := range r.Attachments {
+		record.Attachments = append(record.Attachments, extract.RefetchFailed(id, at, cause))
+	}
+	if discord.IsRefused(cause) || discord.IsUnknown(cause, discord.UnknownChannel) {
+		// The next crawl then asks for the channel, even if no list names it.
+		return record, p.Fail(ctx, failure.History(r.GuildID, r.ChannelID), at, cause)
+	}
+	if !record.Missing {
+		p.Log.Warnf("message %s in channel %s: no fresh links for its attachments: %v", r.MessageID, r.ChannelID, cause)
+	}
+	return record, nil
 }
 
 // download tries those of a message's files that had failed, and no others.

@@ -26,7 +26,7 @@ const (
 	Members    Kind = "members"    // GuildID, Count; Raw is an array of members
 	Page       Kind = "page"       // GuildID, ChannelID, Covers, Digest, Attachments; Raw is an array of messages
 	Message    Kind = "message"    // GuildID, ChannelID, Attachments; Raw is one message, fetched by id
-	Attachment Kind = "attachment" // GuildID, ChannelID, MessageID, Attachments: attempts that came with no message
+	Attachment Kind = "attachment" // GuildID, ChannelID, MessageID, Missing, Attachments: attempts that came with no message
 	Event      Kind = "event"      // Event, GuildID, ChannelID, Attachments, Refetched; Raw is the dispatch's data
 	Failure    Kind = "failure"    // Failure
 	Outcome    Kind = "outcome"    // Outcome; for denied content also GuildID, ChannelID, Count
@@ -80,6 +80,9 @@ type Record struct {
 	GuildID   snowflake.ID `json:"guild_id,omitzero"`
 	ChannelID snowflake.ID `json:"channel_id,omitzero"`
 	MessageID snowflake.ID `json:"message_id,omitzero"`
+
+	// Missing says that Discord answered Unknown Message for MessageID.
+	Missing bool `json:"missing,omitzero"`
 
 	// Import names the format that a guild, channel, members or page record
 	// was imported from. Such a record proves nothing and only fills blanks.

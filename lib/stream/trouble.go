@@ -31,7 +31,7 @@ func (t *Trouble) Note(r *Record) {
 		}
 	}
 	for _, attempt := range r.Attachments {
-		if attempt.Status == message.TextFailed {
+		if attempt.Status == message.TextFailed && !r.Missing {
 			t.attachments[attempt.AttachmentID] = true
 		} else {
 			delete(t.attachments, attempt.AttachmentID)
