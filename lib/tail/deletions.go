@@ -6,6 +6,8 @@ import (
 	"slices"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
 	"guildpipe/lib/snowflake"
 )
 
@@ -78,8 +80,10 @@ func (t *tail) expedite(draining, online context.Context, channels []snowflake.I
 	t.sifting.Lock() // An errand that another sifting has in hand would be missed.
 	err := t.errands.sift(urgent, func(e event) bool { return slices.Contains(channels, e.channel) })
 	t.sifting.Unlock()
-	if urgent.Seal(); err == nil {
-		err = urgent.each(draining, online, t.runErrand)
+	urgent.Seal()
+	var workers errgroup.Group
+	for range errandWorkers {
+		workers.Go(func() error { return urgent.each(draining, online, t.runErrand) })
 	}
-	return errors.Join(err, urgent.Close())
+	return errors.Join(err, workers.Wait(), urgent.Close())
 }
