@@ -174,10 +174,12 @@ func TestAFailedAttachmentInAnUnlistedThreadIsSettled(t *testing.T) {
 	} {
 		t.Run(mark, func(t *testing.T) {
 			e, g := crawlEnv(t, discordtest.Options{})
-			thread := g.Text("general").AddThread(discordtest.ThreadSpec{Name: "old", At: crawlDaysAgo(6)})
+			general := g.Text("general")
+			for i := range 110 { // More than a page.
+				general.AddThread(discordtest.ThreadSpec{Name: "newer", Archived: true, At: crawlDaysAgo(3).Add(time.Duration(i) * time.Minute)})
+			}
+			thread := general.AddThread(discordtest.ThreadSpec{Name: "old", Archived: true, At: crawlDaysAgo(6)})
 			repairOldFailure(e, thread)
-			thread.SetArchived(true)
-			e.Sync().OK()
 			thread.Delete()
 			answer.Path = "/channels/" + string(thread.ID)
 			e.Discord.Inject(answer)
