@@ -39,7 +39,7 @@ func tailRunning(t *testing.T) *tailRig {
 func (r *tailRig) start(flags ...string) {
 	r.T.Helper()
 	r.tail = r.Tail(flags...)
-	r.await("live", `SELECT cursor ->> 'state' FROM sync_state WHERE scope = 'worker:tail' AND cursor ->> 'pid' = ?`, r.tail.PID(0))
+	r.await("1", `SELECT cursor ->> 'state' IN ('live', 'narrowed') FROM sync_state WHERE scope = 'worker:tail' AND cursor ->> 'pid' = ?`, r.tail.PID(0))
 }
 
 // await is Await, but fails at once if the tail ends.

@@ -27,6 +27,10 @@ type Options struct {
 	CatalogOnly bool
 }
 
+// Narrowed reports whether a pass leaves the new messages of some of its guilds'
+// channels unread.
+func (o Options) Narrowed() bool { return o.CatalogOnly || len(o.Channels) > 0 }
+
 // Flags returns the flags of a command that makes passes.
 func Flags() []cli.Flag {
 	return append([]cli.Flag{

@@ -40,6 +40,9 @@ type pass struct {
 // history and the rechecks. What goes wrong in one place is recorded, and the
 // rest goes on; an error means that the pass as a whole could not.
 func (c *Crawler) Pass(ctx context.Context, options Options) error {
+	if options.Narrowed() {
+		c.out.Narrow()
+	}
 	p := &pass{Crawler: c, Options: options}
 	return c.Conclude(p.run(ctx))
 }

@@ -106,7 +106,8 @@ func (b *batch) finish() error {
 func (b *batch) end(it *item) error {
 	ended := b.run
 	b.run = run{done: ended.done}
-	if !ended.intact || ended.incomplete || it.Status != stream.OK || ended.source != stream.FromCrawl && ended.source != stream.FromTail {
+	if !ended.intact || ended.incomplete || it.Status != stream.OK || it.Narrowed ||
+		ended.source != stream.FromCrawl && ended.source != stream.FromTail {
 		return nil
 	}
 	_, err := state.Observe(b.tx, statekey.LastSuccess, state.Entry{Value: stamp.Format(it.At), At: it.At})

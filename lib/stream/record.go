@@ -31,7 +31,7 @@ const (
 	Failure    Kind = "failure"    // Failure
 	Outcome    Kind = "outcome"    // Outcome; for denied content also GuildID, ChannelID, Count
 	Checkpoint Kind = "checkpoint" // Checkpoint
-	End        Kind = "end"        // Status
+	End        Kind = "end"        // Status, Narrowed
 
 	// Bare is a line with no record field: messages or a row of them, in Raw.
 	Bare Kind = ""
@@ -71,6 +71,9 @@ type Record struct {
 	Run     string `json:"run,omitzero"`
 	Source  Source `json:"source,omitzero"`
 	Status  Status `json:"status,omitzero"`
+	// Narrowed says that the run was told to leave channels unread, so that its
+	// success does not show the archive to be up to date.
+	Narrowed bool `json:"narrowed,omitzero"`
 
 	Event EventType `json:"event,omitzero"`
 	// Replay marks a removal that a lookup proved, where the Gateway's own

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/tidwall/gjson"
@@ -26,6 +27,8 @@ type Writer struct {
 	seq     int64
 	flusher *time.Timer // set while records wait in out
 	trouble Trouble
+
+	narrowed atomic.Bool
 }
 
 // NewWriter begins a run. The begin record leaves at once, so that later stages
@@ -88,12 +91,15 @@ func (w *Writer) Degraded() bool {
 	return w.trouble.Count() > 0
 }
 
+// Narrow makes the end record say that the run was narrowed.
+func (w *Writer) Narrow() { w.narrowed.Store(true) }
+
 // End closes the run. OK becomes Degraded if the run was.
 func (w *Writer) End(status Status) error {
 	if status == OK && w.Degraded() {
 		status = Degraded
 	}
-	if err := w.Write(&Record{Kind: End, Status: status}); err != nil {
+	if err := w.Write(&Record{Kind: End, Status: status, Narrowed: w.narrowed.Load()}); err != nil {
 		return err
 	}
 	return w.Flush()

@@ -129,6 +129,11 @@ func (t *tail) report() error {
 	var state worker.State
 	var lastMessage snowflake.ID
 	s.change(func(w *worker.State) { state, lastMessage = *w, s.lastMessage })
+	if t.options.Narrowed() { // Either would say that the archive is up to date.
+		if state.RepairedAt = (time.Time{}); state.Phase == worker.Live {
+			state.Phase = worker.Narrowed
+		}
+	}
 	state.Backlog, state.ReportedAt = t.backlog(), s.reported.ReportedAt
 	if state == s.reported && now.Sub(state.ReportedAt) < worker.Interval-countsEvery {
 		return nil

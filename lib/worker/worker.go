@@ -21,6 +21,7 @@ const (
 	Connecting Phase = "connecting"  // no Gateway connection yet, or it was lost
 	CatchingUp Phase = "catching_up" // taking events while REST fills a gap
 	Live       Phase = "live"
+	Narrowed   Phase = "narrowed" // live, but for some channels or none
 	Stopped    Phase = "stopped"
 	Failed     Phase = "failed"
 	// Stale is never stored. It stands for a tail that has ceased to report:
