@@ -150,11 +150,12 @@ func prepare[T any](c chunk, fn func(*Record) (T, error)) []prepared[T] {
 		if line = strings.TrimSpace(strings.TrimPrefix(line, "\ufeff")); line == "" {
 			continue
 		}
-		if len(line) > MaxLine {
+		switch {
+		case len(line) > MaxLine:
 			p.err = ErrTooLong
-		} else if line == "{" || line == "[" {
+		case line == "{" || line == "[":
 			p.err = errIndented
-		} else {
+		default:
 			p.read(line, fn)
 		}
 		results = append(results, p)

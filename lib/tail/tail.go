@@ -125,11 +125,12 @@ func (t *tail) follow(ctx context.Context) error {
 	for range errandWorkers {
 		errands.Go(func() { check(t.errands.each(draining, online, t.runErrand)) })
 	}
-	postpone := func(online context.Context, e event) error {
-		deletions.Go(func() { check(t.postpone(draining, online, e)) })
-		return nil
-	}
-	deletions.Go(func() { check(t.deletions.each(draining, online, postpone)) })
+	deletions.Go(func() {
+		check(t.deletions.each(draining, online, func(online context.Context, e event) error {
+			deletions.Go(func() { check(t.postpone(draining, online, e)) })
+			return nil
+		}))
+	})
 	repairs.Go(func() { check(t.keepRepairing(online)) })
 	reports.Go(func() { check(t.keepReporting(online)) })
 
