@@ -26,12 +26,12 @@ const (
 	Members    Kind = "members"    // GuildID, Count; Raw is an array of members
 	Page       Kind = "page"       // GuildID, ChannelID, Covers, Digest, Attachments; Raw is an array of messages
 	Message    Kind = "message"    // GuildID, ChannelID, Attachments; Raw is one message, fetched by id
-	Attachment Kind = "attachment" // GuildID, ChannelID, MessageID, Attachments: attempts that came with no message
+	Attachment Kind = "attachment" // GuildID, ChannelID, MessageID, Missing, Attachments: attempts that came with no message
 	Event      Kind = "event"      // Event, GuildID, ChannelID, Attachments, Refetched; Raw is the dispatch's data
 	Failure    Kind = "failure"    // Failure
 	Outcome    Kind = "outcome"    // Outcome; for denied content also GuildID, ChannelID, Count
 	Checkpoint Kind = "checkpoint" // Checkpoint
-	End        Kind = "end"        // Status
+	End        Kind = "end"        // Status, Narrowed
 
 	// Bare is a line with no record field: messages or a row of them, in Raw.
 	Bare Kind = ""
@@ -71,6 +71,9 @@ type Record struct {
 	Run     string `json:"run,omitzero"`
 	Source  Source `json:"source,omitzero"`
 	Status  Status `json:"status,omitzero"`
+	// Narrowed says that the run was told to leave channels unread, so that its
+	// success does not show the archive to be up to date.
+	Narrowed bool `json:"narrowed,omitzero"`
 
 	Event EventType `json:"event,omitzero"`
 	// Replay marks a removal that a lookup proved, where the Gateway's own
@@ -80,6 +83,9 @@ type Record struct {
 	GuildID   snowflake.ID `json:"guild_id,omitzero"`
 	ChannelID snowflake.ID `json:"channel_id,omitzero"`
 	MessageID snowflake.ID `json:"message_id,omitzero"`
+
+	// Missing says that Discord answered Unknown Message for MessageID.
+	Missing bool `json:"missing,omitzero"`
 
 	// Import names the format that a guild, channel, members or page record
 	// was imported from. Such a record proves nothing and only fills blanks.
