@@ -36,7 +36,7 @@ func (s *Status) judge(now time.Time, maxAge time.Duration) {
 			"run `scripts/repair`, which tries again with fresh links, oldest attempt first"})
 	}
 	if s.Stale = maxAge > 0 && (s.FreshAt == nil || now.Sub(*s.FreshAt) > maxAge); s.Stale {
-		message := "No run has finished without a failure."
+		message := "No run over all channels has finished without a failure."
 		if s.FreshAt != nil {
 			message = "The archive was last known to be up to date " + ago(now, *s.FreshAt) + "."
 		}

@@ -45,7 +45,7 @@ var actionable = ` FROM message_attachments a INDEXED BY guildpipe_attachments_f
 	JOIN channels c ON c.id = a.channel_id
 	WHERE a.text_status = 'failed' AND m.deleted_at IS NULL AND c.collection_scope = 'allowed' AND c.deleted_at IS NULL
 	AND NOT ` + state.MissingSQL(state.Messages, "m.id") + `
-	AND NOT EXISTS (SELECT 1 FROM sync_state WHERE scope IN ('channel:' || c.id || ':unavailable', 'channel:' || c.thread_parent_id || ':unavailable'))
+	AND ` + state.RefusalSQL("c") + ` IS NULL
 	AND ` + state.OriginSQL(state.Messages, "m.id") + ` NOT IN (` +
 	strconv.Itoa(int(message.MergedPublic)) + `, ` + strconv.Itoa(int(message.MergedFull)) + `) `
 
