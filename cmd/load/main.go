@@ -32,7 +32,7 @@ Examples:
 }
 
 func run(c *cli.Context) (err error) {
-	cmdline.LimitHeap(74 << 20)
+	cmdline.LimitHeap(68 << 20)
 	options := load.Options{Archive: cmdline.DBPath(c), Log: cmdline.NewLog(c)}
 	if guild := c.String("guild"); guild == string(snowflake.DirectMessages) {
 		options.Guild = snowflake.DirectMessages

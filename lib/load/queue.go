@@ -10,7 +10,7 @@ import (
 const (
 	// queueBytes is enough to keep the earlier stages at work while a batch is
 	// indexed and committed. The writer takes roundBytes of it at a time.
-	queueBytes = 16 << 20
+	queueBytes = 8 << 20
 	roundBytes = 2 << 20
 	// itemBytes is what a record costs beside its line.
 	itemBytes = 1 << 10
