@@ -2,6 +2,8 @@ package tests
 
 import (
 	"net/http"
+	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -39,7 +41,55 @@ func TestAThreadIsReadAgainWhenItsParentComesBackWithinReach(t *testing.T) {
 	r.tail.Stop()
 	old.Edit("while out of reach")
 	parent.SetReadable(true)
-	r.Sync().OK() // This lifts the mark, and the next run rereads.
 	r.Sync().OK()
 	r.AssertTruth()
+}
+
+// modelMisled returns a stream in which Discord calls a channel unknown, and then fails its lookup.
+func modelMisled(e *pipetest.Env) string {
+	e.T.Helper()
+	defer e.Discord.ClearFaults()
+	e.Discord.Inject(discordtest.Fault{Route: discordtest.RouteMessages, Status: http.StatusNotFound, Code: discordtest.CodeUnknownChannel})
+	e.Discord.Inject(discordtest.Fault{Route: discordtest.RouteChannel, Status: http.StatusBadGateway})
+	return e.With("GUILDPIPE_RETRY_WAIT", "1ms").Run("crawl").Exit(3).Stdout
+}
+
+func TestAnUnknownChannelWhoseFailureWasFilteredOutIsAskedForAgain(t *testing.T) {
+	t.Parallel()
+	e := pipetest.New(t)
+	e.Discord.AddGuild("Lab").Text("general").Post("hello")
+	lines := slices.DeleteFunc(strings.SplitAfter(modelMisled(e), "\n"), func(line string) bool { return strings.HasPrefix(line, `{"record":"failure"`) })
+	e.Load(strings.Join(lines, "")).OK()
+	e.Sync().OK()
+	e.AssertTruth()
+}
+
+func TestAPendingUnknownChannelIsSettledWhenItLeavesTheList(t *testing.T) {
+	t.Parallel()
+	e := pipetest.New(t)
+	general := e.Discord.AddGuild("Lab").Text("general")
+	general.Post("hello")
+	e.Load(modelMisled(e)).Exit(3)
+	general.SetReadable(false)
+	e.Sync().OK()
+	e.Expect("provider_access_refused", `SELECT resolution_reason FROM failure_ledger`)
+}
+
+func TestAChannelThatMovesBackIntoScopeIsPublishedAfterOneSync(t *testing.T) {
+	t.Parallel()
+	e := pipetest.New(t)
+	g := e.Discord.AddGuild("Lab")
+	attic := g.Category("attic")
+	general := attic.Text("general")
+	say := func(content string) *discordtest.Message {
+		return general.Send(discordtest.MessageSpec{Content: content, At: crawlDaysAgo(9)})
+	}
+	cleared, _ := say("zqcleared"), say("kept")
+	e.Sync().OK()
+	e.Run("admit", "policy", "exclude", string(attic.ID)).OK()
+	cleared.Delete()
+	general.Move(g.Category("hall"))
+	e.Sync().OK()
+	e.Run("snapshot", "--public-only", "pub").OK()
+	snapshotHolds(e, "pub", []string{"kept"}, []string{"zq"})
 }

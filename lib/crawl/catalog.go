@@ -216,7 +216,7 @@ func (p *pass) lookUpDropped(ctx context.Context, guild snowflake.ID, threads bo
 				return err
 			}
 		case n.gone || n.kind.IsThread() != threads || !p.wanted(n):
-		case failed || slices.Contains(p.Channels, n.id) || n.collected && expected(n) && !p.holds(p.mark(n), unlisted):
+		case failed || slices.Contains(p.Channels, n.id) || n.collected && expected(n) && !p.explained(n):
 			dropped = append(dropped, n)
 		case p.mark(n).Basis == unlisted:
 			// An overlapping run may have recorded a failure after the mark was set.
@@ -236,6 +236,13 @@ func (p *pass) lookUpDropped(ctx context.Context, guild snowflake.ID, threads bo
 		}
 		return p.finish(ctx, failure.Catalog(failure.Channel, guild, n.id), at, err)
 	})
+}
+
+// explained reports whether a channel's mark already says why no list has it. An
+// Unknown Channel that is still pending says nothing yet.
+func (p *pass) explained(n *node) bool {
+	mark := p.mark(n)
+	return p.holds(mark, unlisted) && (mark.Basis == unlisted || !p.failed(n.history()))
 }
 
 // markGone records a refusal or a 404 of an exact lookup. Neither is a deletion.

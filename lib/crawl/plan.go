@@ -32,7 +32,7 @@ type job struct {
 	whole bool
 	// failed: the last attempt did.
 	failed bool
-	// barred is the time of the unavailable mark that it or its channel had.
+	// barred is when it was last known to be out of reach or scope, if it was until this pass.
 	barred time.Time
 	// pages estimates the requests that are left; measured, from pages read.
 	pages    float64
@@ -67,7 +67,7 @@ func (p *pass) plan(ctx context.Context, threads bool) ([]*job, error) {
 
 // planStale returns jobs for the least recently read pages of the channels that
 // have just been brought up to date. Beyond that budget it takes all that is due at
-// once, and all that load will make so, because the bot can read it again.
+// once, and all that load will make so, because it is back in reach or scope.
 func (p *pass) planStale(ctx context.Context, done []*job) ([]*job, error) {
 	current := map[snowflake.ID]*job{}
 	var lastBarred time.Time
@@ -153,6 +153,9 @@ func (p *pass) consider(ctx context.Context, n *node) (*job, error) {
 		return nil, nil
 	}
 	j := &job{node: n, basis: basis, failed: p.failed(n.history()), barred: stamp.Later(mark.At, governor.barredAt)}
+	if p.stored.outside[n.id] { // What this pass saw has brought it back.
+		j.barred = time.Now()
+	}
 	j.lay(p.stored.coverage[n.id], snowflake.Floor(p.Since), p.recheckFloor(governor), j.failed || mark.Value != "")
 	return j, nil
 }

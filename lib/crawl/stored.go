@@ -23,6 +23,7 @@ import (
 type stored struct {
 	guilds   map[snowflake.ID]bool // false for a tombstone
 	closed   map[snowflake.ID]bool // the channels that @everyone could not read
+	outside  map[snowflake.ID]bool // those that were decided to be out of scope
 	coverage map[snowflake.ID][]snowflake.Range
 	state    map[statekey.Key]state.Entry
 	pending  map[failure.Work]ledger.Entry // the work that passes do
@@ -31,7 +32,7 @@ type stored struct {
 // readArchive also returns the channels that have no tombstone.
 func (c *Crawler) readArchive(ctx context.Context) (*stored, map[snowflake.ID]*node, error) {
 	s := &stored{
-		guilds: map[snowflake.ID]bool{}, closed: map[snowflake.ID]bool{},
+		guilds: map[snowflake.ID]bool{}, closed: map[snowflake.ID]bool{}, outside: map[snowflake.ID]bool{},
 		state: map[statekey.Key]state.Entry{}, pending: map[failure.Work]ledger.Entry{},
 	}
 	nodes := map[snowflake.ID]*node{}
@@ -52,6 +53,9 @@ func (c *Crawler) readArchive(ctx context.Context) (*stored, map[snowflake.ID]*n
 				n := newNode(row.Channel)
 				n.collected = row.Origin == message.Collected
 				nodes[n.id] = n
+				if row.Outside() {
+					s.outside[n.id] = true
+				}
 				if !n.kind.IsThread() {
 					s.closed[n.id] = roles[n.guild].EveryoneBarred(row.Raw)
 				}

@@ -120,7 +120,9 @@ func (b *batch) checkpoint(r *stream.Record) error {
 		b.rejectOther(r, fmt.Errorf("the archive derives %s for itself", c.Key))
 		return nil
 	}
-	if c.Key.Progress() && !b.run.intact {
+	// Only its failure, which may be what was lost, gets an Unknown Channel looked into.
+	uncorroborated := c.Value == statekey.UnknownChannel && c.Basis == ""
+	if (c.Key.Progress() || uncorroborated) && !b.run.intact {
 		return nil
 	}
 	return b.catalog.ObserveState(c.Key, state.Entry{Value: c.Value, At: r.At, Basis: c.Basis})

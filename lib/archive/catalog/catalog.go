@@ -36,6 +36,10 @@ func (c *Channel) Node() scope.Node {
 	}
 }
 
+// Outside reports whether its scope has been decided, and is not allowed. If it
+// is allowed later, what was read of it before is due for a recheck.
+func (c *Channel) Outside() bool { return c.Scope != scope.Allowed && c.Policy != "" }
+
 // Channels returns every channel, tombstones included.
 func Channels(tx *db.Tx) ([]*Channel, error) { return channelsWhere(tx, "") }
 

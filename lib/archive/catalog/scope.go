@@ -77,7 +77,7 @@ func (s *Scope) store(c *Channel, now time.Time) error {
 	if err != nil || verdict.Decision == c.Scope && s.hash == c.Policy {
 		return err
 	}
-	if verdict.Decision == scope.Allowed && c.Scope != scope.Allowed && c.Policy != "" {
+	if verdict.Decision == scope.Allowed && c.Outside() {
 		if err := coverage.Expire(s.tx, c.ID, now); err != nil {
 			return err
 		}
