@@ -118,7 +118,9 @@ func (s *Server) intercept(f *armedFault, w http.ResponseWriter, r *http.Request
 	if f.Before != nil {
 		f.Before(r)
 	}
-	s.pause(r, f.Stall)
+	if s.pause(r, f.Stall); r.Context().Err() != nil { // The client has gone, so nothing is served or counted.
+		return true
+	}
 	if f.Handler != nil {
 		f.Handler(w, r)
 	}
