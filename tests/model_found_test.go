@@ -93,3 +93,18 @@ func TestAChannelThatMovesBackIntoScopeIsPublishedAfterOneSync(t *testing.T) {
 	e.Run("snapshot", "--public-only", "pub").OK()
 	snapshotHolds(e, "pub", []string{"kept"}, []string{"zq"})
 }
+
+func TestAnEmptyPageCoversNothingIfHistoryPermissionWentDuringTheRun(t *testing.T) {
+	t.Parallel()
+	e := pipetest.New(t)
+	general := e.Discord.AddGuild("Lab").Text("general")
+	general.Send(discordtest.MessageSpec{Content: "old", At: crawlDaysAgo(9)})
+	general.AddThread(discordtest.ThreadSpec{Name: "aside", At: crawlDaysAgo(9)}).Send(discordtest.MessageSpec{Content: "older", At: crawlDaysAgo(8)})
+	mend := e.Discord.Inject(discordtest.Fault{Route: discordtest.RouteMessages, Before: func(*http.Request) { general.DenyHistory() }})
+	e.Sync().Exit(3).Says("lost Read Message History")
+	e.Expect("0", `SELECT count(*) FROM guildpipe_coverage`)
+	mend()
+	general.SetReadable(true)
+	e.Sync().OK()
+	e.AssertTruth()
+}

@@ -39,6 +39,10 @@ func TestModel(t *testing.T) {
 			defer func() {
 				if kills.Add(m.kills); t.Failed() {
 					t.Logf("what happened:\n%s", strings.Join(m.history, "\n"))
+					state, _ := m.TryRows(`SELECT scope, cursor, updated_at, outcome FROM sync_state
+						LEFT JOIN entity_checks ON table_name = 'sync_state' AND row_key = json_array(scope)
+						UNION ALL SELECT channel_id, low, high, read_at FROM guildpipe_coverage`) // There may be no archive.
+					t.Logf("state and coverage: %q", state)
 				} else {
 					seeds.Add(1)
 				}

@@ -102,6 +102,11 @@ func (w *walk) fetch(ctx context.Context) (record *stream.Record, size int, err 
 	if covers.High < covers.Low {
 		return nil, 0, nil
 	}
+	if page.size == 0 && covers.High > 0 { // There once was a message here.
+		if err := w.proveEmpty(ctx); err != nil {
+			return nil, 0, err
+		}
+	}
 	record = &stream.Record{Kind: stream.Page, At: reply.At, GuildID: j.guild, ChannelID: j.id,
 		Covers: &covers, Digest: stream.DigestOf(page.ids), Raw: page.raw}
 	extract := w.ExtractNew
