@@ -127,9 +127,7 @@ func (p *pass) scanByTime(ctx context.Context, parent *node, list discord.Thread
 		}
 		previous := oldest
 		for _, thread := range threads {
-			if thread.ArchivedAt.After(newest) {
-				newest = thread.ArchivedAt
-			}
+			newest = stamp.Later(thread.ArchivedAt, newest)
 			if !thread.ArchivedAt.IsZero() && (oldest.IsZero() || thread.ArchivedAt.Before(oldest)) {
 				oldest = thread.ArchivedAt
 			}

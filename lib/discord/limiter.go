@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"guildpipe/lib/snowflake"
+	"guildpipe/lib/stamp"
 )
 
 // minSweep is how many buckets may gather before idle ones are dropped.
@@ -76,11 +77,8 @@ func (l *limiter) do(ctx context.Context, r route, send func() answer) (answer, 
 func (l *limiter) await(ctx context.Context, r route) error {
 	for {
 		l.mu.Lock()
-		paused, until := l.pausedUntil, l.bucketOf(r).openAt
+		paused, until := l.pausedUntil, stamp.Later(l.pausedUntil, l.bucketOf(r).openAt)
 		l.mu.Unlock()
-		if paused.After(until) {
-			until = paused
-		}
 		wait := time.Until(until)
 		if wait <= 0 {
 			return nil
@@ -148,11 +146,7 @@ func (l *limiter) bucketOf(r route) *bucket {
 	return b
 }
 
-func extend(t *time.Time, to time.Time) {
-	if to.After(*t) {
-		*t = to
-	}
-}
+func extend(t *time.Time, to time.Time) { *t = stamp.Later(to, *t) }
 
 // resetAfter prefers the relative header, which needs no agreement of clocks.
 func resetAfter(header http.Header, now time.Time) time.Duration {

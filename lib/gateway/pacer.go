@@ -4,6 +4,8 @@ import (
 	"math/rand/v2"
 	"time"
 
+	"guildpipe/lib/stamp"
+
 	"golang.org/x/time/rate"
 )
 
@@ -60,10 +62,6 @@ func (p *pacer) invalidated(now time.Time) {
 	}
 }
 
-func (p *pacer) holdIdentifies(until time.Time) {
-	if until.After(p.notBefore) {
-		p.notBefore = until
-	}
-}
+func (p *pacer) holdIdentifies(until time.Time) { p.notBefore = stamp.Later(until, p.notBefore) }
 
 func (p *pacer) untilIdentify(now time.Time) time.Duration { return max(p.notBefore.Sub(now), 0) }

@@ -106,7 +106,7 @@ func (p *pass) unfetched(ctx context.Context, r retry, at time.Time, cause error
 	for _, id := range r.Attachments {
 		record.Attachments = append(record.Attachments, extract.RefetchFailed(id, at, cause))
 	}
-	if discord.IsRefused(cause) || discord.IsUnknown(cause, discord.UnknownChannel) {
+	if crawl.Gone(cause) {
 		// The next crawl then asks for the channel, even if no list names it.
 		return record, p.Fail(ctx, failure.History(r.GuildID, r.ChannelID), at, cause)
 	}

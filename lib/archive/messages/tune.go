@@ -12,21 +12,25 @@ func Tune(ctx context.Context, d *db.DB) error {
 	return d.Pragma(ctx, `PRAGMA temp_store = MEMORY; PRAGMA wal_autocheckpoint = 1000`)
 }
 
-// SparingIndex runs write, which replaces the search terms of many messages, while
-// the index is slower to merge its segments. A pass would otherwise rewrite each
-// several times; later commits do it once, a little at a time.
-func SparingIndex(tx *db.Tx, write func() error) error {
-	set := func(segments, deadPercent int) error {
-		return tx.Do(`INSERT INTO guildpipe_search (guildpipe_search, rank) VALUES ('automerge', ?), ('deletemerge', ?)`, segments, deadPercent)
+// FlushSparingly is Flush for a pass over many messages: the index is slower to merge
+// its segments meanwhile. The pass would otherwise rewrite each several times; later
+// commits do it once, a little at a time.
+func (w *Writer) FlushSparingly() error {
+	if len(w.index) == 0 {
+		return w.Flush()
 	}
-	segments, deadPercent := 0, 10 // FTS5's default
-	if _, err := tx.Get(`SELECT v FROM guildpipe_search_config WHERE k = 'automerge'`).Scan(&segments); err != nil {
+	set := func(segments, deadPercent int) error {
+		return w.tx.Do(`INSERT INTO guildpipe_search (guildpipe_search, rank) VALUES ('automerge', ?), ('deletemerge', ?)`, segments, deadPercent)
+	}
+	const deadPercent = 10 // FTS5's default
+	var segments int
+	if _, err := w.tx.Get(`SELECT v FROM guildpipe_search_config WHERE k = 'automerge'`).Scan(&segments); err != nil {
 		return err
 	}
 	if err := set(2*segments, 0); err != nil {
 		return err
 	}
-	if err := write(); err != nil {
+	if err := w.Flush(); err != nil {
 		return err
 	}
 	return set(segments, deadPercent)

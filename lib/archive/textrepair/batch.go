@@ -192,7 +192,7 @@ func writing(tx *db.Tx, a *agenda.Agenda, fn func(*messages.Writer) error) error
 		if err := fn(w); err != nil {
 			return err
 		}
-		return messages.SparingIndex(tx, w.Flush)
+		return w.FlushSparingly()
 	})
 }
 
